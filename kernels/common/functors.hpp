@@ -1,0 +1,28 @@
+#pragma once
+
+#include <type_traits>
+
+namespace manyfit::kernels {
+
+template <class... Types>
+struct FunctorList {
+  template <class Wanted>
+    requires(std::is_same_v<Wanted, Types> || ...)
+  static constexpr int kIndex = [] {
+    int index = 0;
+    static_cast<void>(((std::is_same_v<Wanted, Types> || (++index, false)) || ...));
+    return index;
+  }();
+
+  /// Calls `body` with `functor` as the type at position `kind`. Needs the definitions in all_functors.hpp.
+  template <class Body>
+  static void visit(int kind, const void* functor, Body body) {
+    int index = 0;
+    static_cast<void>(((index++ == kind && (body(*static_cast<const Types*>(functor)), true)) || ...));
+  }
+};
+
+/// Every functor that Worker::run accepts. Each back end instantiates them all.
+using Functors = FunctorList<struct Evaluate>;
+
+}  // namespace manyfit::kernels
