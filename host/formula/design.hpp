@@ -11,6 +11,9 @@
 
 namespace manyfit::host {
 
+/// The widest design. Its triangular factor alone takes 3.2 GB.
+inline constexpr Index kMostColumns = 20'000;
+
 /// A tape with what it reads and writes. Registers are reused, so their number does not grow with the outputs.
 struct Program {
   std::vector<Input> inputs;
@@ -53,6 +56,8 @@ struct Design {
   kernels::Intercept intercept = kernels::Intercept::kNone;
   std::vector<Coefficient> coefficients;
   std::vector<Term> terms;
+  /// The names of the variables that terms number.
+  std::vector<std::string> variables;
   std::vector<Baseline> baselines;
   /// Outputs that copy an input, or -1.
   int weights = -1;
@@ -69,6 +74,8 @@ struct DesignRequest {
   std::string frequency;
   /// Accept a response of two text or categorical levels, the second counting as 1.
   bool binary_response = false;
+  /// For coding text columns.
+  int threads = 1;
 };
 
 // These throw InvalidArgument for a bad request, which includes a negative weight and a frequency that is no count.
