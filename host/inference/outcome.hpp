@@ -5,6 +5,7 @@
 
 #include "host/runtime/values.hpp"
 #include "kernels/common/notes.hpp"
+#include "kernels/common/step.hpp"
 #include "manyfit/options.hpp"
 #include "manyfit/table.hpp"
 
@@ -57,6 +58,12 @@ struct Outcome {
   Values<double> conf_high;
   Values<Index> valid_replicates;
   Values<double> replicates;  ///< Optional: problems x terms x replicate_count.
+
+  // Selection only. Problem i took steps [path_offsets[i], path_offsets[i + 1]), whose terms are among `candidates`.
+  Criterion criterion = Criterion::kAic;
+  std::vector<std::string> candidates;
+  std::vector<Index> path_offsets;
+  std::vector<kernels::Step> path;
 };
 
 }  // namespace manyfit::host
