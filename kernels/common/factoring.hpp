@@ -7,11 +7,11 @@ namespace manyfit::kernels {
 /// What Worker::factor factors: for each problem, the size(problem) x slots() matrix whose entries `entry` gives.
 struct Factoring {
   Rows rows;
-  /// Problems x slots each. Slot 0 has the value shift[0], which is 1 or 0; its scale is that of the weights' roots.
+  /// Problems x slots each. Slot 0 has the value shift[0], which is 1; its scale is that of the weights' roots.
   const double* shift = nullptr;
   /// Powers of two that keep squares in range; 0 blanks a slot.
   const double* scale = nullptr;
-  /// Out: problems x slots x slots, row-major, zero below the diagonal and in rows past the problem's last.
+  /// Out: problems x slots x slots, row-major, zero below the diagonal and, up to rounding, past the last row.
   /// The sign of a row is free.
   double* factors = nullptr;
 

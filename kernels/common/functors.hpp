@@ -23,6 +23,12 @@ struct FunctorList {
 };
 
 /// Every functor that Worker::run accepts. Each back end instantiates them all.
-using Functors = FunctorList<struct Evaluate>;
+using Functors = FunctorList<
+    // Rows in and out
+    struct Evaluate, struct DropWeightless, struct RecountRows, struct LocateRows, struct TallyRows, struct SumParts,
+    struct BlankWithoutBaseline, struct PredictRows,
+    // The orthogonal route
+    struct SurveySegments, struct PrepareFactoring, struct FactorSegments, struct MergeSegments, struct SolveTriangle,
+    struct SumResiduals, struct Refine>;
 
 }  // namespace manyfit::kernels

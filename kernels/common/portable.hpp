@@ -3,13 +3,20 @@
 #include <cstddef>
 #include <cstdint>
 
-// MF_FN marks a function that both devices run, and MF_INLINE a lambda on a hot path.
+// MF_FN marks a function that both devices run, and MF_INLINE a lambda on a hot path. MF_UNROLL precedes a loop whose
+// length some callers fix at compile time.
 #ifdef __CUDACC__
 #define MF_FN __host__ __device__ __forceinline__
 #define MF_INLINE
 #else
 #define MF_FN inline __attribute__((always_inline))
 #define MF_INLINE __attribute__((always_inline))
+#endif
+
+#ifdef __CUDA_ARCH__
+#define MF_UNROLL _Pragma("unroll")
+#else
+#define MF_UNROLL
 #endif
 
 namespace manyfit::kernels {
@@ -29,6 +36,20 @@ MF_FN constexpr T greater(T a, T b) {
 
 MF_FN constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 MF_FN constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+/// How many of the `count` ascending `values` are below `bound`.
+MF_FN Index count_below(const Index* values, Index count, Index bound) {
+  Index low = 0;
+  while (low < count) {
+    const Index middle = low + (count - low) / 2;
+    if (values[middle] < bound) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
 
 /// The items that an operation works on: 0 to count - 1, or those in `list`, which is in the back end's memory.
 struct Items {

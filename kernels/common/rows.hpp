@@ -23,7 +23,7 @@ struct Layout {
 /// views of a sample that differ in their weights, response or allowed coefficients.
 ///
 /// Factors have a slot for the intercept, one for each stored predictor and one for the response, in that order.
-/// A slot that is unused, or whose column serves as the intercept, holds a column of zeros.
+/// Slot 0 is a column of ones and the others are shifted; the solves undo both where there is no intercept.
 struct Rows {
   /// Sample s is rows [offsets[s], offsets[s + 1]) - offsets_base. Without offsets each has `longest` rows.
   const Index* offsets = nullptr;
@@ -109,6 +109,14 @@ struct Span {
 /// The rows that part `part` of a kRows functor covers.
 MF_FN Span segment(const Rows& rows, Index problem, Index part) {
   return {rows, problem, part * rows.segment_rows(), rows.segment_rows()};
+}
+
+/// The sum, in order, of partials[problem][part][k] over the problem's parts, each of which has `sums` values.
+MF_FN double sum_parts(const Rows& rows, Index problem, const double* partials, Index sums, Index k) {
+  double total = 0;
+  const Index parts = rows.parts(problem);
+  for (Index part = 0; part < parts; ++part) total += partials[(problem * rows.parts() + part) * sums + k];
+  return total;
 }
 
 /// Calls body(span) for each run of at most kTileRows rows in `whole`.

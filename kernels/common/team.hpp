@@ -22,6 +22,14 @@ enum class Shape : std::uint8_t {
   kRows,
 };
 
+/// The members of a functor that has no loop to share.
+struct Elementwise {
+  static constexpr Shape kShape = Shape::kProblem;
+
+  [[nodiscard]] MF_FN static Index width() { return 1; }
+  [[nodiscard]] MF_FN static Index scratch() { return 0; }
+};
+
 /// One position in a loop. A SIMD cursor covers several: it loads zeros past the end, and stores nothing there.
 struct ScalarCursor {
   Index index;
@@ -35,8 +43,9 @@ struct ScalarCursor {
   MF_FN void store(Pointer values, const Value& value) const {
     values[index] = value;
   }
-  /// The last position covered.
+  /// The last position covered; `index` is the first.
   [[nodiscard]] MF_FN Index last() const { return index; }
+  [[nodiscard]] MF_FN double position() const { return static_cast<double>(index); }
 };
 
 /// The sum of two doubles, with twice the digits.
@@ -107,6 +116,23 @@ struct SerialTeam {
     double most = 0;
     for (Index i = 0; i < count; ++i) most = max(body(ScalarCursor{i}), most);
     return most;
+  }
+};
+
+/// The items that a branch-free functor works on at once: here one, and on the CPU also one in each SIMD lane.
+struct OneLane {
+  using Value = double;
+  Index item;
+
+  /// read(item) for each item.
+  template <class Read>
+  [[nodiscard]] MF_FN double get(Read read) const {
+    return read(item);
+  }
+  /// body(item, lane) for each item, where lane(value) is that item's share of a value.
+  template <class Body>
+  MF_FN void each(Body body) const {
+    body(item, [](double value) { return value; });
   }
 };
 
