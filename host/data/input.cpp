@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "host/runtime/host_access.hpp"
 #include "host/runtime/values.hpp"
 #include "kernels/cpu/dictionary.hpp"
 #include "manyfit/errors.hpp"
@@ -45,6 +46,21 @@ class TextKey {
   std::string_view text_;
 };
 
+/// A value's sort key, and a row that has it.
+struct RowKey : kernels::WordKey {
+  Index row;
+};
+
+/// Categorical codes for the keys that `read` gives, and the distinct keys in order.
+template <class Key, class Read>
+std::pair<Input, std::vector<Key>> ranked(Index rows, int threads, const Read& read) {
+  const auto codes = Values<std::int32_t>::uninitialised(rows);
+  kernels::ThreadPool pool(threads);
+  auto distinct = kernels::rank_keys<Key>(kernels::Slices(rows, pool), Index{1} << 30, read, codes.data());
+  if (!distinct) throw InvalidArgument("A column of labels has over a billion distinct values, which is too many.");
+  return {{{codes.data(), Type::kCategorical}, Memory::kHost, codes.owner}, std::move(*distinct)};
+}
+
 /// A copy of `column` as values of type T, with `missing` in its cleared rows.
 template <class T>
 Input filled(const Column& column, Type type, T missing) {
@@ -81,20 +97,33 @@ Input input_of(const Column& column) {
 }
 
 CodedText code_text(const Column& column, int threads) {
-  const auto codes = Values<std::int32_t>::uninitialised(column.size);
   const Index end = column.size > 0 ? column.text_offsets[column.size] : 0;
-  kernels::ThreadPool pool(threads);
-  const auto distinct = kernels::rank_keys<TextKey>(
-      kernels::Slices(column.size, pool), std::numeric_limits<std::int32_t>::max() / 2,
-      [&](Index row) MF_INLINE -> std::optional<TextKey> {
-        if (!is_valid(column, row)) return std::nullopt;
-        return TextKey(text_at(column, row), end - column.text_offsets[row]);
-      },
-      codes.data());
-  if (!distinct) throw InvalidArgument("A text column has over a billion distinct values. Use integers for them.");
-  CodedText coded{{{codes.data(), Type::kCategorical}, Memory::kHost, codes.owner}, {}};
-  coded.labels.reserve(distinct->size());
-  for (const TextKey& key : *distinct) coded.labels.push_back(key.text());
+  auto [codes, distinct] = ranked<TextKey>(column.size, threads, [&](Index row) MF_INLINE -> std::optional<TextKey> {
+    if (!is_valid(column, row)) return std::nullopt;
+    return TextKey(text_at(column, row), end - column.text_offsets[row]);
+  });
+  CodedText coded{std::move(codes), {}};
+  coded.labels.reserve(distinct.size());
+  for (const TextKey& key : distinct) coded.labels.push_back(key.text());
+  return coded;
+}
+
+CodedValues code_values(const Column& column, int threads) {
+  const Input input = on_host(view_of(column), column.size);
+  Column readable = column;
+  readable.data = input.source.data;
+  readable.type = input.source.type;
+  readable.stride = input.source.stride;
+  readable.memory = Memory::kHost;
+  auto [codes, distinct] = ranked<RowKey>(column.size, threads, [&](Index row) MF_INLINE {
+    return kernels::visit_values(readable.type, readable.data, [&](const auto* values) -> std::optional<RowKey> {
+      const auto value = values[row * readable.stride];
+      if (!is_valid(readable, row) || kernels::is_nan(value)) return std::nullopt;
+      return RowKey{{kernels::sort_key(value, readable.type)}, row};
+    });
+  });
+  CodedValues coded{std::move(codes), {}};
+  for (const RowKey& key : distinct) coded.labels.push_back(readable.string(key.row).value_or(""));
   return coded;
 }
 

@@ -51,4 +51,13 @@ struct CodedText {
 
 CodedText code_text(const Column& column, int threads);
 
+struct CodedValues {
+  Input codes;
+  /// Column::string of the distinct values, in their order.
+  std::vector<std::string> labels;
+};
+
+/// The same for any other column, without rounding its values to doubles.
+CodedValues code_values(const Column& column, int threads);
+
 }  // namespace manyfit::host

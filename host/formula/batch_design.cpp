@@ -73,7 +73,7 @@ Design design_of(const Batch& batch) {
   check_array(batch.x, "x", design.rows, true);
   check_array(batch.y, "y", design.rows, true);
   for (int column = 0; column < batch.columns; ++column) {
-    const std::string name = "x" + std::to_string(column);
+    const std::string name = 'x' + std::to_string(column);
     copy_through(design.program, column_of(batch, batch.x, column));
     design.coefficients.push_back({name, batch.x.type == Type::kFloat32, true});
     design.terms.push_back({name, column, 1, {column}});
