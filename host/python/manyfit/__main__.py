@@ -1,0 +1,5 @@
+import sys
+
+from manyfit.cli import main
+
+sys.exit(main())
