@@ -32,6 +32,13 @@ Status Results::status(std::int64_t problem) const {
   return host::Values<Status>{{all.owner, all.data() + problem}, 1, all.memory}.on_host()[0];
 }
 
+std::shared_ptr<const host::Outcome> Results::numbered_outcome() const {
+  auto outcome = std::make_shared<host::Outcome>(*outcome_);
+  outcome->keys = {};
+  outcome->numbered = true;
+  return outcome;
+}
+
 Table Fit::rows() const {
   if (!outcome().fitted) {
     throw InvalidArgument("Fitted values and residuals were not computed. Fit with the option rows set.");

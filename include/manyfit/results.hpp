@@ -43,10 +43,19 @@ class MANYFIT_API Results {
   /// a logistic fit adds deviance and null_deviance, and has nulls from rss to f_p_value.
   [[nodiscard]] Table models() const;
 
+  /// The same results, with tables that start with `problem` in place of the keys: for a caller that keeps the keys in
+  /// types of its own.
+  template <class Kind>
+  [[nodiscard]] static Kind numbered(const Kind& results) {
+    return Kind(results.numbered_outcome());
+  }
+
  protected:
   [[nodiscard]] const host::Outcome& outcome() const { return *outcome_; }
 
  private:
+  [[nodiscard]] std::shared_ptr<const host::Outcome> numbered_outcome() const;
+
   std::shared_ptr<const host::Outcome> outcome_;
 };
 
