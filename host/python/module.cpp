@@ -61,7 +61,7 @@ nb::list table(const Kind& results) {
   Table built;
   {
     const nb::gil_scoped_release released;
-    built = (numbered(results).*kBuild)();
+    built = (Results::numbered(results).*kBuild)();
   }
   return columns_of(std::move(built));
 }

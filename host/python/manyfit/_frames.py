@@ -116,7 +116,9 @@ class Pandas(Library):
     def frame(self, columns: dict[str, Any], index: Any) -> Any:
         import pandas as pd
 
-        frame = pd.DataFrame(columns, copy=False)
+        # pandas writes in place, and these two columns are the result's own arrays.
+        own = {name: columns[name].copy() for name in ("estimate", "std_error") if name in columns}
+        frame = pd.DataFrame(columns | own, copy=False)
         if index is not None:
             frame.index = index
         return frame

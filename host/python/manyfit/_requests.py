@@ -42,10 +42,10 @@ class Layout(NamedTuple):
         if self.keys is not None and not by_row:
             (_, problem, _), *table = table
             taken = {name for name, _, _ in table}
-            for name, series in self.keys.items():
-                while name in taken:
+            for key, series in self.keys.items():
+                name = key
+                while name in taken or name in columns or (name != key and name in self.keys):
                     name += "_key"
-                taken.add(name)
                 columns[name] = self.library.take(series, problem)
         columns.update((name, self.library.series(values, labels)) for name, values, labels in table)
         return self.library.frame(columns, self.row_labels if by_row else None)
