@@ -55,7 +55,9 @@ def simulated(groups: int = 100_000, rows: int = 20) -> None:
     found = table[table["term"] == "a"]
     covered = ((found["conf_low"] <= slope) & (slope <= found["conf_high"])).mean()
     print(f"\n{groups:,} simulated groups of {rows} rows: {seconds:.3f} s on the {fit.backend} back end,")
-    print(f"with tests and intervals for {len(table):,} coefficients. {covered:.1%} of 95% intervals hold the true slope.")
+    print(
+        f"with tests and intervals for {len(table):,} coefficients. {covered:.1%} of 95% intervals hold the true slope."
+    )
 
 
 if __name__ == "__main__":

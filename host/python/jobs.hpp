@@ -93,7 +93,8 @@ nb::dict defaults_of() {
   return defaults;
 }
 
-/// Returns `job(options)`. An exception from a signal handler or from `progress` stops the job and is raised again here.
+/// Returns `job(options)`. An exception from a signal handler or from `progress` stops the job and is raised again
+/// here.
 template <class Options, class Job>
 auto run(const nb::dict& given, nb::handle progress, const Job& job) {
   auto options = options_from<Options>(given);
