@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import gc
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -124,7 +125,7 @@ def test_sliced_and_chunked_columns_with_nulls(sample, library, cuts):
             "y": sample["y"],
         }
     )
-    pieces = pa.concat_tables(whole[start:end] for start, end in zip(cuts, cuts[1:], strict=False))
+    pieces = pa.concat_tables(whole[start:end] for start, end in itertools.pairwise(cuts))
     actual = mf.fit("y ~ x + flag + f", library(pieces), by="g")
     expected = mf.fit("y ~ x + flag + f", pd.DataFrame(pieces.to_pydict()), by="g")
     assert actual.terms == ["(Intercept)", "x", "flagTRUE", "fv"]
