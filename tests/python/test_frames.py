@@ -177,7 +177,8 @@ def test_mixed_and_repeated_pandas_columns_are_named():
 
 
 def test_names_that_need_backquotes_or_are_not_text():
-    data = pd.DataFrame({"unit price (€)": X, 2024: Y, "größe.cm": X})
+    data = pd.DataFrame({"unit price (€)": X, 2024: Y, "größe.cm": X, "a`\n": X})
+    assert_allclose(mf.fit(r"`2024` ~ `a\`\n`", data).estimate, LINE)
     assert_allclose(mf.fit("`2024` ~ `unit price (€)`", data).estimate, LINE)
     assert_allclose(mf.fit("`2024`~größe.cm", data).estimate, LINE)
 

@@ -15,15 +15,21 @@ Raw = TypeVar("Raw", bound=_core.Results)
 Raw_co = TypeVar("Raw_co", bound=_core.Results, covariant=True)
 Options = dict[str, Any]
 
-_NAME_OR_CALL = re.compile(r"`([^`]*)`|((?:[\w.]|[^\x00-\x7f\s])+)(\s*\()?")
+# Text in any quotes, or a word with the parenthesis that would make it a function.
+_TOKEN = re.compile(r"""([`"'])((?:\\.|[^\\])*?)\1|((?:[\w.]|[^\x00-\x7f\s])+)(\s*\()?""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 def usable_names(names: Iterable[str], formula: str, named_by_options: Iterable[str | None]) -> list[str]:
     """Those of `names` that a job may read. The library parses the formula; this only looks for words in it."""
-    tokens = _NAME_OR_CALL.findall(formula)
-    if any(word == "." for _, word, _ in tokens):
-        return list(names)
-    wanted = {quoted or word for quoted, word, call in tokens if not call}.union(named_by_options)
+    wanted = set(named_by_options)
+    for quote, quoted, word, call in _TOKEN.findall(formula):
+        if word == ".":
+            return list(names)
+        if quote == "`":
+            wanted.add(re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), quoted))
+        elif word and not call:
+            wanted.add(word)
     return [name for name in names if name in wanted]
 
 
