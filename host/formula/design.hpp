@@ -69,9 +69,9 @@ struct Design {
 };
 
 struct DesignRequest {
-  std::vector<std::string> by;
-  std::string weights;
-  std::string frequency;
+  std::vector<std::string> by = {};
+  std::string weights = {};
+  std::string frequency = {};
   /// Accept a response of two text or categorical levels, the second counting as 1.
   bool binary_response = false;
   /// For coding text columns.

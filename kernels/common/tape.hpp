@@ -89,10 +89,10 @@ MF_FN Value whole_power(const Value& base, int exponent) {
   return select(is_finite(correction), rough + correction, rough);
 }
 
-/// R's %%, which has the sign of `b`.
+/// R's %%, which has the sign of `b` and is never -0.
 MF_FN double modulo(double a, double b) {
   const double rest = ::fmod(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest + 0.0;
 }
 
 /// R's %/%, which agrees with %% even where a / b rounds up to a whole number.

@@ -151,8 +151,7 @@ std::vector<Index> distribute(const Slices& slices, Index buckets, const Bucket&
 }
 
 /// Writes codes that sort as the keys do, and returns a bound on them; nothing if there are too many groups.
-std::optional<Index> code_rows(std::span<const Source> keys, std::span<const Range> ranges, const Slices& slices,
-                               std::int32_t* codes) {
+std::optional<Index> code_rows(std::span<const Source> keys, const Slices& slices, std::int32_t* codes) {
   const Index most = lesser(kMostBuckets, 4 * slices.rows());
   const auto rank = [&](const auto& word, std::int32_t* ranks) -> std::optional<Index> {
     const auto distinct =
@@ -163,7 +162,8 @@ std::optional<Index> code_rows(std::span<const Source> keys, std::span<const Ran
   std::shared_ptr<std::int32_t> later;
   for (std::size_t k = 0; k < keys.size(); ++k) {
     const Source key = keys[k];
-    const Range range = ranges[k];
+    // The sort keys of floats lie far apart, so their range is not worth a pass.
+    const Range range = key.type <= Type::kFloat32 ? Range{0, kLastWord} : range_of(key, slices);
     if (k == 1) later = allocate<std::int32_t>(slices.rows());
     std::int32_t* const own = k == 0 ? codes : later.get();
     std::optional<Index> levels;
@@ -196,10 +196,9 @@ std::optional<Index> code_rows(std::span<const Source> keys, std::span<const Ran
   return bound;
 }
 
-std::optional<Grouping> counting_sort(std::span<const Source> keys, std::span<const Range> ranges,
-                                      const Slices& slices) {
+std::optional<Grouping> counting_sort(std::span<const Source> keys, const Slices& slices) {
   const auto codes = allocate<std::int32_t>(slices.rows());
-  const std::optional<Index> buckets = code_rows(keys, ranges, slices, codes.get());
+  const std::optional<Index> buckets = code_rows(keys, slices, codes.get());
   if (!buckets) return std::nullopt;
   const auto order = allocate<Index>(slices.rows());
   std::vector<Index> offsets = distribute(
@@ -210,7 +209,7 @@ std::optional<Grouping> counting_sort(std::span<const Source> keys, std::span<co
 }
 
 /// Least significant digit first, from the last key to the first.
-Grouping radix_sort(std::span<const Source> keys, std::span<const Range> ranges, const Slices& slices) {
+Grouping radix_sort(std::span<const Source> keys, const Slices& slices) {
   constexpr Index kDigitBits = 11;
   const Index rows = slices.rows();
   auto order = allocate<Index>(rows);
@@ -219,12 +218,13 @@ Grouping radix_sort(std::span<const Source> keys, std::span<const Range> ranges,
   auto next_words = allocate<Word>(rows);
   slices.run([&](Index, Index begin, Index end) { std::iota(order.get() + begin, order.get() + end, begin); });
   for (Index k = std::ssize(keys) - 1; k >= 0; --k) {
+    const Range range = range_of(keys[k], slices);
     std::atomic<Word> used = 0;
     slices.run([&](Index, Index begin, Index end) {
       Word* const mine = words.get();
       read_words(keys[k], order.get(), begin, end - begin, mine + begin);
       Word bits = 0;
-      for (Index i = begin; i < end; ++i) bits |= mine[i] = ranges[k](mine[i]);
+      for (Index i = begin; i < end; ++i) bits |= mine[i] = range(mine[i]);
       used |= bits;
     });
     // Bits that are zero in every row, as the low ones of whole numbers stored as floats are, need no pass.
@@ -254,10 +254,8 @@ Grouping radix_sort(std::span<const Source> keys, std::span<const Range> ranges,
 
 Grouping sort_rows(std::span<const Source> keys, const Slices& slices) {
   if (auto offsets = find_offsets(keys, nullptr, slices)) return {nullptr, std::move(*offsets), {}};
-  std::vector<Range> ranges;
-  for (const Source& key : keys) ranges.push_back(range_of(key, slices));
-  if (auto counted = counting_sort(keys, ranges, slices)) return std::move(*counted);
-  return radix_sort(keys, ranges, slices);
+  if (auto counted = counting_sort(keys, slices)) return std::move(*counted);
+  return radix_sort(keys, slices);
 }
 
 }  // namespace
