@@ -3,6 +3,7 @@
 // The definitions behind functors.hpp, for the back ends.
 #include "kernels/common/functors.hpp"
 #include "kernels/common/householder.hpp"
+#include "kernels/common/logistic.hpp"
 #include "kernels/common/refinement.hpp"
 #include "kernels/common/screening.hpp"
 #include "kernels/common/survey.hpp"

@@ -29,6 +29,8 @@ using Functors = FunctorList<
     struct BlankWithoutBaseline, struct PredictRows,
     // The orthogonal route
     struct SurveySegments, struct PrepareFactoring, struct FactorSegments, struct MergeSegments, struct SolveTriangle,
-    struct SumResiduals, struct Refine>;
+    struct SumResiduals, struct Refine,
+    // Logistic regression
+    struct StartNewton, struct Reweight, struct AdvanceNewton, struct SumResponses, struct ReportLikelihood>;
 
 }  // namespace manyfit::kernels

@@ -36,14 +36,14 @@ struct Rows {
   Intercept intercept = Intercept::kNone;
   Index predictors = 0;
   const double* const* x = nullptr;
-  Layout x_layout;
+  Layout x_layout = {};
   /// Set if x[j] is x[0] + j for every j, so that a row's predictors can be loaded together.
   bool x_by_row = false;
   const double* y = nullptr;
-  Layout y_layout;
+  Layout y_layout = {};
   /// Optional, contiguous, and not negative.
   const double* weights = nullptr;
-  Layout weights_layout;
+  Layout weights_layout = {};
 
   [[nodiscard]] MF_FN Index slots() const { return predictors + 2; }
   [[nodiscard]] MF_FN Index implicit() const { return intercept == Intercept::kImplicit ? 1 : 0; }
