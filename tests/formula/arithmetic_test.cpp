@@ -1,3 +1,6 @@
+#include <cmath>
+#include <map>
+
 #include "manyfit/manyfit.hpp"
 #include "tests/formula/model_matrix.hpp"
 #include "tests/support/backends.hpp"

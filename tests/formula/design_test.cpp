@@ -1,3 +1,5 @@
+#include <map>
+
 #include "tests/formula/model_matrix.hpp"
 #include "tests/support/compare.hpp"
 

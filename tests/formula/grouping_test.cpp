@@ -1,5 +1,10 @@
 #include "kernels/cpu/grouping.hpp"
 
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <random>
+
 #include "host/data/keys.hpp"
 #include "tests/support/compare.hpp"
 

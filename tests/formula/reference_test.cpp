@@ -1,5 +1,8 @@
 #include "tests/support/reference.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "tests/formula/model_matrix.hpp"
 #include "tests/support/compare.hpp"
 

@@ -1,5 +1,8 @@
 #include "host/formula/syntax.hpp"
 
+#include <array>
+#include <map>
+
 #include "manyfit/errors.hpp"
 #include "tests/formula/model_matrix.hpp"
 #include "tests/support/compare.hpp"

@@ -1,3 +1,6 @@
+#include <array>
+#include <tuple>
+
 #include "host/data/keys.hpp"
 #include "tests/support/compare.hpp"
 
