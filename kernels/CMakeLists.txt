@@ -10,3 +10,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   manyfit_add_simd_object(manyfit_kernels avx512 ${avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
   target_link_libraries(manyfit_kernels PRIVATE mvec)
 endif()
+
+add_subdirectory(cuda)

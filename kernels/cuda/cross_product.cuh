@@ -1,0 +1,140 @@
+#pragma once
+
+#include "kernels/common/gated_solve.hpp"
+#include "kernels/cuda/tensor_core.cuh"
+
+// A warp's share of a shifted cross-product, on the tensor cores. Quad g reads column g of each tile of 8 columns, and
+// its lanes four successive rows. That uses every sector it touches whether rows or columns are contiguous, and the
+// value that a lane loads is its entry of both factors, so nothing passes through shared memory.
+namespace manyfit::kernels::gpu {
+
+/// This lane's values in kTiles tiles of columns, kSteps x 4 rows at a time.
+template <int kTiles, int kSteps>
+class Panel {
+ public:
+  /// Columns past the response repeat it; their sums are never stored.
+  __device__ Panel(const Span& span, int first_column) : first_(first_column) {
+#pragma unroll
+    for (int tile = 0; tile < kTiles; ++tile) {
+      const Index j = lesser(Index{column(tile)}, span.predictors);
+      next_[tile] = span.column(j) + quad_lane() * span.stride(j);
+      step_[tile] = kQuad * span.stride(j);
+    }
+  }
+
+  [[nodiscard]] __device__ int column(int tile) const { return first_ + tile * kTile + quad_index(); }
+  [[nodiscard]] __device__ int paired_column(int tile, int i) const {
+    return first_ + tile * kTile + 2 * quad_lane() + i;
+  }
+  [[nodiscard]] __device__ double shift(int tile) const { return shift_[tile]; }
+  [[nodiscard]] __device__ double shifted(int step, int tile) const { return values_[step][tile] - shift_[tile]; }
+
+  __device__ void find_shifts(const Span& problem) {
+#pragma unroll
+    for (int tile = 0; tile < kTiles; ++tile) {
+      shift_[tile] = shift_of(problem, lesser(Index{column(tile)}, problem.predictors));
+    }
+  }
+
+  /// Moves on to the next rows, of which `left` remain.
+  __device__ void load(int left) {
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+#pragma unroll
+      for (int tile = 0; tile < kTiles; ++tile) {
+        values_[step][tile] = step * kQuad + quad_lane() < left ? __ldg(next_[tile]) : 0.0;
+        next_[tile] += step_[tile];
+      }
+    }
+  }
+
+ private:
+  int first_;
+  const double* next_[kTiles];
+  Index step_[kTiles];
+  double shift_[kTiles] = {};
+  double values_[kSteps][kTiles];
+};
+
+/// Sums over `span`, a run of the rows of `problem`, the products of kTiles tiles of stored columns from `left_column`
+/// with as many from `right_column`. Calls store(j, k, sum) for slots j <= k, and store(q, j, shift) for slots j >= 1.
+/// Slot 0 and the shifts come with the blocks on the diagonal, where the two first columns are the same.
+template <int kTiles, bool kDiagonal, class Store>
+__device__ __forceinline__ void sum_products(const Span& problem, const Span& span, int left_column, int right_column,
+                                             Store store) {
+  constexpr int kSteps = kTiles <= 2 ? 8 : (kDiagonal ? 4 : 2);
+  Panel<kTiles, kSteps> left(span, left_column);
+  Panel<kTiles, kSteps> other(span, right_column);
+  const Panel<kTiles, kSteps>& right = kDiagonal ? left : other;
+  double weights[kSteps];
+  double products[kTiles][kTiles][2] = {};
+  double sums[kTiles] = {};
+  double total_weight = 0;
+
+  const auto count = static_cast<int>(span.count);
+  const auto load = [&](int done) {
+    left.load(count - done);
+    if constexpr (!kDiagonal) other.load(count - done);
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      const int row = done + step * kQuad + quad_lane();
+      weights[step] = row < count ? 1.0 : 0.0;
+      if (span.weights != nullptr && row < count) weights[step] = __ldg(span.weights + row);
+    }
+  };
+  // The first rows travel together with the values that give the shifts.
+  load(0);
+  if (count > 0) {
+    left.find_shifts(problem);
+    if constexpr (!kDiagonal) other.find_shifts(problem);
+  }
+  for (int done = 0; done < count;) {
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      if (done + step * kQuad >= count) break;
+      total_weight += weights[step];
+#pragma unroll
+      for (int i = 0; i < kTiles; ++i) {
+        const double weighted = left.shifted(step, i) * weights[step];
+        sums[i] += weighted;
+#pragma unroll
+        for (int j = kDiagonal ? i : 0; j < kTiles; ++j) multiply_add(products[i][j], weighted, right.shifted(step, j));
+      }
+    }
+    done += kSteps * kQuad;
+    if (done < count) load(done);
+  }
+
+  const int columns = static_cast<int>(span.predictors) + 1;
+#pragma unroll
+  for (int i = 0; i < kTiles; ++i) {
+    const int column = left.column(i);
+#pragma unroll
+    for (int j = kDiagonal ? i : 0; j < kTiles; ++j) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const int partner = right.paired_column(j, half);
+        if (column <= partner && partner < columns) store(column + 1, partner + 1, products[i][j][half]);
+      }
+    }
+    if constexpr (kDiagonal) {
+      const double sum = quad_sum(sums[i]);
+      if (column < columns && quad_lane() == 0) {
+        store(0, column + 1, sum);
+        store(columns + 1, column + 1, left.shift(i));
+      }
+    }
+  }
+  if (kDiagonal && left_column == 0) {
+    total_weight = span.weights != nullptr ? quad_sum(total_weight) : count;
+    if (lane_index() == 0) store(0, 0, total_weight);
+  }
+}
+
+/// The most stored columns, the response included, that fuse_cross_products takes.
+inline constexpr Index kWidestFused = 3 * kTile;
+
+/// Worker::cross_multiply in one kernel, for narrow problems of one segment.
+void fuse_cross_products(Stream& stream, const GatedSolve& solve, Items problems);
+
+}  // namespace manyfit::kernels::gpu
