@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "manyfit/manyfit.hpp"
 #include "tests/formula/model_matrix.hpp"
 #include "tests/support/compare.hpp"
 
@@ -72,6 +73,21 @@ TEST(FormulaReference, EveryCaseGivesRsMatrixOrAClearRefusal) {
   EXPECT_EQ(matched, 85);
   EXPECT_EQ(malformed, 5);
   EXPECT_EQ(unsupported, 33);
+}
+
+TEST(FormulaReference, FitsGiveRsEstimates) {
+  MANYFIT_SKIP_WITHOUT_REFERENCE();
+  for (const Case& example : reference_cases("cases/formula.json")) {
+    if (is_unsupported(example.formula) || !example.expected.text("error").empty()) continue;
+    SCOPED_TRACE(example.name);
+    const Grid& r = example.expected.tables.at("estimate");
+    Numbers expected = r.column(r.cols[0]);
+    // No row is at the baseline FALSE, so the intercept that R reports is not the one that its name promises.
+    if (example.formula == "mpg ~ I(wt > 0) + hp") expected[0] = kNull;
+    const Fit fitted = fit(example.formula, example.table());
+    EXPECT_TRUE(all_near(fitted.estimate(), expected, example.rtol));
+    EXPECT_EQ(fitted.models()["rank"].number(0), example.expected.scalars.at("rank"));
+  }
 }
 
 }  // namespace
