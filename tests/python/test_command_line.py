@@ -73,7 +73,7 @@ def test_a_pipe_gets_every_digit_of_what_python_gives(sample, command, options, 
     flags = [f"--{name}={value}" for name, value in options.items()]
     done = run(command, "sample.csv", "y ~ x + z", "--by", "g", "--table", table, *flags)
     expected = getattr(getattr(mf, command)("y ~ x + z", pd.DataFrame(sample), by="g", **options), table)
-    actual = pd.read_csv(io.StringIO(done.stdout), float_precision="round_trip", dtype=expected.dtypes.to_dict())
+    actual = pd.read_csv(io.StringIO(done.stdout), engine="pyarrow").astype(expected.dtypes)
     pd.testing.assert_frame_equal(actual, expected, check_exact=True)
     assert "3 problems" in done.stderr
     assert ("seed 5" in done.stderr) == (command == "bootstrap")
@@ -101,7 +101,7 @@ def test_parquet_in_and_out_keeps_key_types(sample):
     ("name", "content", "flags"),
     [
         ("a.csv", ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode(), []),
-        ("a.csv", CLEAN.replace(",", " , ").encode() + b" NA , 3\n", []),
+        ("a.csv", CLEAN.replace(",", " , ").encode() + b" NA , 3\n  \n", []),
         ("a.csv", CLEAN.replace("\n", ",,\n\n").encode(), []),
         ("a.csv.gz", gzip.compress(CLEAN.encode()), []),
         ("a.tsv", CLEAN.replace(",", "\t").encode(), []),
@@ -144,6 +144,14 @@ def test_a_file_that_could_be_misread_is_refused(content, message):
     assert done.stderr.startswith("manyfit: bad.csv: ")
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_likely_slips_get_a_warning():
+    assert "warning" not in run("fit", "-", "y ~ x", input=CLEAN).stderr
+    assert "22.0, is the sum of the others" in run("fit", "-", "y ~ x", input=CLEAN + "24,22\n").stderr
+    done = run("fit", "-", "y ~ 1", "--by", "g", input="g,y\neast,1\nEast,2\n")
+    assert "'East' and 'east' look alike" in done.stderr
+    assert column(done, "g") == ["East", "east"]
 
 
 def test_text_columns_are_factors():

@@ -121,7 +121,7 @@ def test_sliced_and_chunked_columns_with_nulls(sample, library, cuts):
             "g": holed(sample["g"].astype(str), 5),
             "x": holed(sample["x"], 13),
             "flag": holed(sample["z"] > 0, 17),
-            "f": holed(np.where(np.arange(71) % 3, "v", "u"), 19).dictionary_encode(),
+            "f": holed(np.where(np.arange(71) % 3, "u", "v"), 19).dictionary_encode(),
             "y": sample["y"],
         }
     )
@@ -187,7 +187,7 @@ def test_rows_keep_the_index_and_survive_changes_to_the_frame():
     data = pd.DataFrame({"g": list("ababab"), "x": X, "y": Y}, index=list("uvwxxz"))
     fit = mf.fit("y ~ x", data, by="g")
     data.iloc[0, 2] = 1000.0
-    data.drop(columns="x", inplace=True)
+    del data["x"]
     del data
     gc.collect()
     assert list(fit.rows.index) == list("uvwxxz")

@@ -154,8 +154,8 @@ class Polars(Library):
         if dtype == pl.Categorical:  # It sorts as text, whatever the order of its codes.
             labels = _columns.labels_of(array.dictionary)
             order = sorted(range(len(labels)), key=lambda i: labels[i] or "")
-            rank = np.append(np.argsort(order), -1)
-            return _columns.categorical(rank[_columns.codes_of(array)], [labels[i] for i in order])
+            rank = np.append(np.argsort(order), -1).astype(np.int32)
+            return _columns.categorical(rank.take(_columns.codes_of(array)), [labels[i] for i in order])
         return _columns.from_arrow(array, key=key)
 
     def take(self, series: Any, rows: NDArray[np.int64]) -> Any:

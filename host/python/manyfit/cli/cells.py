@@ -1,9 +1,13 @@
 """What the text in a CSV column means."""
 
+import math
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from manyfit import InvalidArgument, _columns
 
@@ -43,3 +47,19 @@ def numbers_or_levels(name: str, column: Any, decimal: str) -> Any:
         f'row {row + 1} below the header, column "{name}": "{cell}" is not a number.\n'
         f"{hint} If the column holds categories, pass --text {name!r}."
     )
+
+
+def doubt_about(column: Any) -> str | None:
+    """What may be a slip in a column, but may also be meant."""
+    if pa.types.is_dictionary(column.type):
+        first: dict[str, str] = {}
+        for label in column.dictionary.to_pylist():
+            twin = first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+            if twin != label:
+                return f"{twin!a} and {label!a} look alike, but are kept apart."
+    elif (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)) and len(column) > 5:
+        last, others = column[-1].as_py(), column[:-1]
+        is_sum = last and math.isclose(last, pc.sum(others, min_count=0).as_py(), rel_tol=1e-6)
+        if is_sum and last > pc.max(others).as_py():
+            return f"its last value, {last}, is the sum of the others. If that row is a total, remove it."
+    return None

@@ -98,14 +98,16 @@ def _read_csv(source: Callable[[], Any], arguments: argparse.Namespace) -> Any:
     )
     try:
         with source() as stream:
-            parsing = pa.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
-            table = pa.csv.read_csv(stream, reading, parsing, converting)
+            table = pa.csv.read_csv(stream, reading, _parsing(delimiter, _skip_if_blank), converting)
     except pa.ArrowInvalid as error:
         hint = "Every line needs the header's number of fields; --delimiter sets what separates them."
         raise InvalidArgument(f"{error}\n{_ENCODING_HINT if 'UTF8' in str(error) else hint}") from None
 
-    columns = {}
-    for name, column in zip(usable, table.columns, strict=True):
+    # Each column is joined into the memory that the chunks of the one before have left.
+    rows, columns = table.num_rows, dict(zip(usable, table.columns, strict=True))
+    del table
+    for name in usable:
+        column = columns.pop(name).unify_dictionaries().combine_chunks()
         if pa.types.is_binary(column.type):
             raise InvalidArgument(f'column "{name}" is not valid text. {_ENCODING_HINT}')
         if name in keys:
@@ -116,13 +118,22 @@ def _read_csv(source: Callable[[], Any], arguments: argparse.Namespace) -> Any:
             column = _as_levels(column.dictionary_encode(), set(missing), str)
             is_factor = re.search(rf"factor\(\s*`?{re.escape(name)}`?\s*[,)]", arguments.formula)
             column = column if is_factor else cells.numbers_or_levels(name, column, arguments.decimal)
+        if doubt := cells.doubt_about(column):
+            print(f'manyfit: warning: column "{name}": {doubt}', file=sys.stderr)
         columns[name] = column
-    return _with_blanks(columns, list(names), table.num_rows)
+    return _with_blanks(columns, list(names), rows)
+
+
+def _parsing(delimiter: str, on_wrong_length: Callable[[Any], str]) -> Any:
+    return pa.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_wrong_length)
+
+
+def _skip_if_blank(line: Any) -> str:
+    return "error" if line.text.strip() else "skip"
 
 
 def _header(source: Callable[[], Any], reading: Any, delimiter: str) -> list[str]:
-    parsing = pa.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=lambda _: "skip")
-    with source() as stream, pa.csv.open_csv(stream, reading, parsing) as reader:
+    with source() as stream, pa.csv.open_csv(stream, reading, _parsing(delimiter, lambda _: "skip")) as reader:
         return list(reader.schema.names)
 
 
@@ -132,16 +143,15 @@ def _check_header(written: list[str], usable: list[str]) -> None:
     if not usable:
         raise InvalidArgument(
             f"the header, {', '.join(map(repr, written))[:200]}, has none of the request's columns. "
-            "Check their spelling, or pass --skip-rows if there are lines above the header."
+            "Check their spelling and case, or pass --skip-rows if there are lines above the header."
         )
 
 
-def _as_levels(column: Any, missing: set[str], order: Callable[[str], Any]) -> Any:
+def _as_levels(array: Any, missing: set[str], order: Callable[[str], Any]) -> Any:
     """A dictionary column with its labels stripped of surrounding spaces and sorted."""
-    array = column.unify_dictionaries().combine_chunks()
     labels = [label.strip() for label in array.dictionary.to_pylist()]
     levels = sorted(set(labels) - missing, key=order)
     position = {label: i for i, label in enumerate(levels)}
-    codes = np.array([position.get(label, -1) for label in labels], np.int32)[_columns.values_of(array.indices)]
-    indices = _columns.to_arrow(codes, codes >= 0)
+    codes = np.array([position.get(label, -1) for label in labels], np.int32)
+    indices = _columns.to_arrow(codes, codes >= 0).take(array.indices)
     return pa.DictionaryArray.from_arrays(indices, _columns.text_to_arrow(levels), safe=False)
