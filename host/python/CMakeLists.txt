@@ -11,8 +11,6 @@ set_target_properties(manyfit_python PROPERTIES OUTPUT_NAME _core BUILD_RPATH_US
 if(SKBUILD)
   install(TARGETS manyfit_python manyfit LIBRARY DESTINATION manyfit COMPONENT python)
   if(TARGET manyfit_cuda)
-    set_target_properties(manyfit_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-    set_property(TARGET manyfit_cuda APPEND PROPERTY INSTALL_RPATH $ORIGIN)
     install(TARGETS manyfit_cuda LIBRARY DESTINATION manyfit COMPONENT python)
   endif()
 endif()
