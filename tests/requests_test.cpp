@@ -142,7 +142,7 @@ TEST_P(Requests, TablesThatWereNotAskedForNameTheirOption) {
 TEST(DeviceRequests, ResultsOnTheDeviceNeedAGpuBackEnd) {
   const Sample sample = random_sample({.sizes = {6}});
   EXPECT_TRUE(refuses(
-      [&] { std::ignore = lstsq(sample.batch(), {.results = Memory::kDevice, .backend = Backend::kCpu}); }, "GPU"));
+      [&] { std::ignore = lstsq(sample.batch(), {.results = Memory::kDevice, .backend = Backend::kCpu}); }, "cuda"));
 }
 
 }  // namespace
