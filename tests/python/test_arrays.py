@@ -26,6 +26,7 @@ LAYOUTS = {
     "strided": lambda a: np.repeat(a, 2, axis=1)[:, ::2],
     "reversed": lambda a: a[::-1].copy()[::-1],
     "misaligned": lambda a: np.frombuffer(b"." + a.tobytes(), offset=1).reshape(a.shape),
+    "objects": lambda a: a.astype(object),
     "lists": lambda a: a.tolist(),
 }
 

@@ -103,7 +103,9 @@ def test_two_keys_and_a_key_named_like_a_result_column(kind):
     assert names(fit.models)[:3] == ["g", "term", "status"]
 
 
-@pytest.mark.parametrize("dtype", ["Int64", "UInt8", "Float32", "float16", "longdouble", "int64[pyarrow]", object])
+@pytest.mark.parametrize(
+    "dtype", ["Int64", "UInt8", "Float32", "float16", "longdouble", "Sparse", "int64[pyarrow]", object]
+)
 def test_nullable_and_unusual_numbers(dtype):
     fit = mf.fit("y ~ x", pd.DataFrame({"x": pd.Series([*X, None], dtype=dtype), "y": [*Y, 99]}))
     assert_allclose(fit.estimate, LINE)

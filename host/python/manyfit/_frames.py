@@ -91,6 +91,8 @@ class Pandas(Library):
         dtype = series.dtype
         if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
             return _columns.from_numpy(series.values)
+        if isinstance(dtype, pd.SparseDtype):
+            return self.column(series.sparse.to_dense(), key=key)
 
         import pyarrow as pa
 

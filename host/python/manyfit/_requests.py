@@ -120,7 +120,7 @@ class FrameRequest(Generic[Raw]):
             ) from None
         except (TypeError, ValueError, NotImplementedError, OverflowError) as error:
             raise InvalidArgument(
-                f'Column "{name}" does not hold one kind of number, text, boolean or date: {error.args[0]}'
+                f'Column "{name}" does not hold one kind of number, text, boolean or date: {error}'
             ) from None
 
     def _knowing_every_name(self, table: _core.Table, options: Options) -> InvalidArgument | None:
@@ -195,8 +195,10 @@ def integers(name: str, given: ArrayLike) -> NDArray[np.int64]:
 def _floats(name: str, given: ArrayLike, copy: bool) -> NDArray[Any]:
     try:
         values = np.asarray(given)
-    except ValueError as error:
-        raise InvalidArgument(f"{name} is not an array: {error}") from None
+        if values.dtype == object:  # As from a frame that has both numbers and booleans.
+            values = values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InvalidArgument(f"{name} is not an array of numbers: {error}") from None
     if values.dtype.kind not in "fiub":
         raise InvalidArgument(f"{name} must be an array of real numbers, not of {values.dtype}.")
     single = values.dtype.kind == "f" and values.itemsize <= 4
