@@ -69,6 +69,46 @@ TEST_P(Bootstrapping, ReplicatesAreFitsOfTheirRows) {
   expect_fresh_fits(random_sample({.sizes = {21}, .constant = 2, .noise = 1e-4}), 37);
 }
 
+TEST_P(Bootstrapping, ColumnThatIsConstantInOnlySomeResamples) {
+  Sample sample = random_sample({.sizes = {15, 15}, .constant = -1});
+  for (std::int64_t row = 1; row < 30; ++row) sample.at(row, 1) = -2.5;
+  expect_fresh_fits(sample, 37);
+}
+
+TEST_P(Bootstrapping, EveryLayoutGivesTheSameReplicates) {
+  Sample sample = random_sample({.sizes = Integers(5, 23), .weights = true});
+  const std::vector<float> x(sample.x.begin(), sample.x.end());
+  sample.x.assign(x.begin(), x.end());
+  const Bootstrap expected = bootstrap(sample.batch(), options(19));
+  const Numbers by_column = sample.column_major(23);
+  Batch stacked = Batch::stacked(sample.x.data(), sample.y.data(), 5, 23, 3);
+  stacked.weights = {.data = sample.weights.data(), .problem_stride = 23};
+  for (const Array& layout :
+       {stacked.x, Array{by_column.data(), Type::kFloat64, 1, 23, 69}, Array{x.data(), Type::kFloat32, 3, 1, 69}}) {
+    stacked.x = layout;
+    const Bootstrap actual = bootstrap(stacked, options(19));
+    EXPECT_TRUE(replicates_agree(actual, expected, kDigits));
+    EXPECT_TRUE(bootstraps_agree(actual, expected, kDigits));
+  }
+}
+
+TEST_P(Bootstrapping, GivenResamplesCountOnlyTheUsedRows) {
+  Sample sample = random_sample({.sizes = {12}, .weights = true});
+  sample.y[0] = kNull;
+  sample.weights[1] = 0;
+  const Integers positions = Random(1).integers(30, 0, 9);
+  BootstrapOptions given = options(1999);
+  given.indices = positions;
+  const std::vector<Numbers> actual = replicates_of(bootstrap(sample.batch(), given), 0);
+  Numbers expected;
+  for (std::int64_t replicate = 0; replicate < 3; ++replicate) {
+    Integers rows(10);
+    for (std::int64_t draw = 0; draw < 10; ++draw) rows[draw] = 2 + positions[10 * replicate + draw];
+    expected.push_back(textbook_fit(sample.pick_rows(rows)).estimate[1]);
+  }
+  EXPECT_TRUE(all_near(actual[1], expected, kDigits));
+}
+
 TEST_P(Bootstrapping, ReplicatesWithoutAnOutlierKeepAllTheirDigits) {
   Sample sample = random_sample({.sizes = {31, 31, 31, 31}, .columns = 2});
   sample.at(31 + 30, 1) = 1e9;
@@ -173,6 +213,30 @@ TEST_P(Bootstrapping, SummariesFollowTheirDefinitions) {
       }
     }
   }
+}
+
+// Without the level's only row, its coefficient is lost and the closed form for the others is 0 / 0.
+TEST_P(Bootstrapping, JackknifeCopesWithALeverageOfOne) {
+  Sample sample = random_sample({.sizes = {20}});
+  for (std::int64_t row = 0; row < 20; ++row) sample.at(row, 2) = row == 4 ? 1 : 0;
+  const Bootstrap result = bootstrap(sample.batch(), options(199));
+  const Numbers expected = textbook_bca(replicates_of(result, 0)[1], 0.8, textbook_fit(sample).estimate[1],
+                                        textbook_acceleration(sample)[1]);
+  EXPECT_TRUE(all_near(interval_of(result.coefficients(), 1), expected, kDigits));
+}
+
+// The replicates differ by rounding alone, which must not decide whether there is an interval.
+TEST_P(Bootstrapping, ExactFitHasAnIntervalOfNoWidth) {
+  Sample sample = random_sample({.sizes = Integers(sized(40, 6), 25), .columns = 2});
+  Numbers expected;
+  for (std::int64_t row = 0; row < sample.rows(); ++row) {
+    const double slope = row % 50 < 25 ? 0.3 : 0;
+    sample.y[row] = 0.1 + slope * sample.at(row, 1);
+    if (row % 25 == 0) expected.insert(expected.end(), {0.1, slope});
+  }
+  const Table table = bootstrap(sample.batch(), options(39)).coefficients();
+  EXPECT_TRUE(all_near(table["conf_low"], expected, 1e-12));
+  EXPECT_TRUE(all_near(table["conf_high"], expected, 1e-12));
 }
 
 // A sixth of these replicates equal the estimate but for rounding.

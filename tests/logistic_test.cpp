@@ -195,14 +195,20 @@ TEST_P(Logistic, BadResponsesGetAStatus) {
 }
 
 TEST_P(Logistic, ReplicatesAreFitsOfTheirRows) {
-  const Sample sample = random_sample({.sizes = {70}, .binary = true});
-  const std::vector<Numbers> actual = replicates_of(resample(sample, 19), 0);
-  std::vector<Numbers> expected(3);
-  for (const Integers& rows : resamples_of(70, 0, 19, 1)) {
-    const Numbers estimate = textbook_logistic(sample.pick_rows(rows)).estimate;
-    for (std::size_t term = 0; term < 3; ++term) expected[term].push_back(estimate[term]);
+  const std::vector<Integers> resamples = resamples_of(70, 0, 19, 1);
+  const Sample plain = random_sample({.sizes = {70}, .binary = true});
+  Sample aliased = plain;
+  for (std::int64_t row = 0; row < 70; ++row) aliased.at(row, 2) = 2 * aliased.at(row, 1);
+  for (const Sample& sample :
+       {plain, aliased, random_sample({.sizes = {70}, .constant = 2, .weights = true, .binary = true})}) {
+    const std::vector<Numbers> actual = replicates_of(resample(sample, 19), 0);
+    std::vector<Numbers> expected(3);
+    for (const Integers& rows : resamples) {
+      const Numbers estimate = textbook_logistic(sample.pick_rows(rows)).estimate;
+      for (std::size_t term = 0; term < 3; ++term) expected[term].push_back(estimate[term]);
+    }
+    for (std::size_t term = 0; term < 3; ++term) EXPECT_TRUE(all_near(actual[term], expected[term], kDigits, 0.1));
   }
-  for (std::size_t term = 0; term < 3; ++term) EXPECT_TRUE(all_near(actual[term], expected[term], kDigits, 0.1));
 }
 
 TEST_P(Logistic, BootstrapInGroupsAgreesWithEigenAndWithRepeatedRows) {

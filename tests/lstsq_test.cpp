@@ -26,17 +26,6 @@ class Lstsq : public EveryBackend {
 };
 MANYFIT_ON_EVERY_BACKEND(Lstsq);
 
-// Each of `height` rows moves from row-major to column-major order, block after block.
-Numbers column_major(const Sample& sample, std::int64_t height) {
-  Numbers x(sample.x.size());
-  for (std::int64_t row = 0; row < sample.rows(); ++row) {
-    for (std::int64_t column = 0; column < sample.columns; ++column) {
-      x[(row / height * sample.columns + column) * height + row % height] = sample.at(row, column);
-    }
-  }
-  return x;
-}
-
 TEST_P(Lstsq, ProblemCountsThatLeavePartialVectorsAndWarps) {
   for (const std::int64_t problems : {1, 3, 9, 37, 131}) {
     EXPECT_TRUE(is_right(random_sample({.sizes = Integers(problems, 13), .columns = 4}))) << problems << " problems";
@@ -160,9 +149,9 @@ TEST_P(Lstsq, EveryLayoutGivesTheSameFit) {
     const double* y = sample.y.data();
     EXPECT_TRUE(fits_agree(solve(Batch::stacked(sample.x.data(), y, 11, 67, columns)), expected, kDigits));
     EXPECT_TRUE(
-        fits_agree(solve(Batch::stacked(column_major(sample, 67).data(), y, 11, 67, columns, Order::kColumnMajor)),
+        fits_agree(solve(Batch::stacked(sample.column_major(67).data(), y, 11, 67, columns, Order::kColumnMajor)),
                    expected, kDigits));
-    EXPECT_TRUE(fits_agree(solve(Batch::ragged(column_major(sample, sample.rows()).data(), y, sample.offsets, columns,
+    EXPECT_TRUE(fits_agree(solve(Batch::ragged(sample.column_major(sample.rows()).data(), y, sample.offsets, columns,
                                                Order::kColumnMajor)),
                            expected, kDigits));
   }
@@ -201,7 +190,7 @@ TEST_P(Lstsq, Float32IsFittedInDoublePrecision) {
   const std::vector<float> y(sample.y.begin(), sample.y.end());
   sample.x.assign(x.begin(), x.end());
   sample.y.assign(y.begin(), y.end());
-  const Numbers transposed = column_major(sample, 131);
+  const Numbers transposed = sample.column_major(131);
   const std::vector<float> by_column(transposed.begin(), transposed.end());
   EXPECT_TRUE(matches_textbook(solve(Batch::ragged(x.data(), y.data(), sample.offsets, 5)), sample, kDigits));
   EXPECT_TRUE(matches_textbook(solve(Batch::stacked(by_column.data(), y.data(), 7, 131, 5, Order::kColumnMajor)),

@@ -51,6 +51,22 @@ TEST_P(LongJob, ReportsRisingProgressOnTheCallingThreadUntilCancelled) {
   }
 }
 
+TEST_P(LongJob, FitInChunksEndsAtOneOrIsCancelled) {
+  const Sample sample = random_sample({.sizes = Integers(20, 30)});
+  double last = 0;
+  const auto follow = [&](double done) {
+    last = done;
+    return true;
+  };
+  std::ignore = lstsq(sample.batch(), {.backend = backend(), .memory_limit = 1, .progress = follow});
+  EXPECT_EQ(last, 1);
+  const auto stop = [](double) { return false; };
+  EXPECT_THROW(
+      std::ignore = fit("y ~ x1", sample.table(),
+                        {.by = {"g"}, .backend = backend(), .threads = 1, .memory_limit = 1, .progress = stop}),
+      Cancelled);
+}
+
 TEST_P(LongJob, CancellingLeavesTheBackEndUsable) {
   const Sample sample = random_sample({.sizes = {20, 30}});
   const Fit before = lstsq(sample.batch(), {.backend = backend()});

@@ -43,6 +43,16 @@ Batch Sample::batch() const {
   return view;
 }
 
+Numbers Sample::column_major(std::int64_t height) const {
+  Numbers values(x.size());
+  for (std::int64_t row = 0; row < rows(); ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      values[(row / height * columns + column) * height + row % height] = at(row, column);
+    }
+  }
+  return values;
+}
+
 Table Sample::table() const {
   Table data;
   data.add("y", column_of(y));

@@ -46,6 +46,8 @@ struct Sample {
 
   /// Borrows this sample.
   [[nodiscard]] Batch batch() const;
+  /// x as one column-major matrix for each run of `height` rows.
+  [[nodiscard]] Numbers column_major(std::int64_t height) const;
   /// A copy with the columns y, x0, x1, ... (less the constant), the problem's number g, and w and f where present.
   [[nodiscard]] Table table() const;
   /// The formula of y on each x of table(), with an intercept if there is a constant.
