@@ -135,8 +135,7 @@ TEST_P(Bootstrapping, ReplicateCountsAroundVectorsAndWarps) {
 
 TEST_P(Bootstrapping, NarrowAndWide) {
   SKIP_ON_EIGEN();
-  for (const std::int64_t columns :
-       simulated() ? Integers{1, 2, 5, 9, 17, 33} : Integers{1, 2, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70}) {
+  for (const std::int64_t columns : {1, 2, 4, 5, 6, 7, 8, 9, 12, 17, 33, 70}) {
     SCOPED_TRACE(columns);
     expect_same_as_eigen(random_sample({.sizes = {4 * columns + 11}, .columns = columns}), 13);
   }

@@ -58,8 +58,7 @@ TEST_P(Lstsq, EveryNarrowWidth) {
 }
 
 TEST_P(Lstsq, WidthsAroundWarpsAndPanels) {
-  for (const std::int64_t columns :
-       simulated() ? Integers{31, 33, 65} : Integers{23, 30, 31, 32, 33, 47, 63, 65, 129}) {
+  for (const std::int64_t columns : {23, 30, 31, 32, 33, 47, 63, 65, 129}) {
     const Integers sizes = {3 * columns + 1, 2 * columns + 5};
     EXPECT_TRUE(is_right(random_sample({.sizes = sizes, .columns = columns}))) << columns << " columns";
     EXPECT_TRUE(is_right(random_sample({.sizes = sizes, .columns = columns, .noise = kFaintNoise, .weights = true})))
@@ -67,13 +66,9 @@ TEST_P(Lstsq, WidthsAroundWarpsAndPanels) {
   }
 }
 
-TEST_P(Lstsq, HundredsOfColumns) {
-  EXPECT_TRUE(is_right(random_sample({.sizes = {sized(701, 301)}, .columns = sized(301, 131)})));
-}
+TEST_P(Lstsq, HundredsOfColumns) { EXPECT_TRUE(is_right(random_sample({.sizes = {701}, .columns = 301}))); }
 
-TEST_P(Lstsq, LongAndWide) {
-  EXPECT_TRUE(is_right(random_sample({.sizes = {sized(9001, 4201)}, .columns = sized(41, 19)})));
-}
+TEST_P(Lstsq, LongAndWide) { EXPECT_TRUE(is_right(random_sample({.sizes = {9001}, .columns = 41}))); }
 
 // The textbook would take minutes here, so the check is that the residuals are orthogonal to the columns.
 TEST(WideLstsq, TwoThousandColumns) {

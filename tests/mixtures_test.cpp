@@ -69,7 +69,7 @@ Sample mixture(std::int64_t problems, std::int64_t columns, std::int64_t constan
 TEST_P(Mixtures, Fits) {
   for (const std::int64_t columns : {2, 3, 5, 11}) {
     for (const std::int64_t constant : {0, -1}) {
-      const Sample sample = mixture(sized(300, 10), columns, constant, columns % 4 == 3);
+      const Sample sample = mixture(sized(300, 100), columns, constant, columns % 4 == 3);
       EXPECT_TRUE(fits_agree(lstsq(sample.batch(), {.backend = backend()}),
                              lstsq(sample.batch(), {.backend = Backend::kEigen}), 1e-9))
           << columns << " columns, constant " << constant;
@@ -81,7 +81,7 @@ TEST_P(Mixtures, Bootstraps) {
   for (const std::int64_t columns : {2, 3, 5, 11}) {
     for (const std::int64_t constant : {0, -1}) {
       SCOPED_TRACE(::testing::Message() << columns << " columns, constant " << constant);
-      const Sample sample = mixture(sized(60, 4), columns, constant, columns % 4 == 3);
+      const Sample sample = mixture(sized(60, 20), columns, constant, columns % 4 == 3);
       BootstrapOptions options = {
           .replicates = sized(39, 11), .level = 0.6, .seed = 1, .keep_replicates = true, .backend = backend()};
       const Bootstrap actual = bootstrap(sample.batch(), options);

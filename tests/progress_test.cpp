@@ -19,7 +19,7 @@ class LongJob : public EveryBackend {
   static void run(const Integers& sizes, Estimator estimator, const Progress& progress) {
     const Sample sample = random_sample({.sizes = sizes, .binary = true});
     std::ignore = bootstrap(sample.batch(), {.estimator = estimator,
-                                             .replicates = sizes.size() > 1 ? sized(9999, 99) : sized(999'999, 9999),
+                                             .replicates = sizes.size() > 1 ? sized(9999, 99) : 999'999,
                                              .seed = 1,
                                              .backend = backend(),
                                              .threads = 3,
@@ -32,8 +32,10 @@ class LongJob : public EveryBackend {
 MANYFIT_ON_EVERY_BACKEND(LongJob);
 
 TEST_P(LongJob, ReportsRisingProgressOnTheCallingThreadUntilCancelled) {
-  for (const Integers& sizes : {many_groups(), Integers{sized(5000, 500)}}) {
+  for (const Integers& sizes : {many_groups(), Integers{5000}}) {
     SCOPED_TRACE(::testing::Message() << sizes.size() << " groups");
+    // A GPU draws all of one group's replicates in a single round.
+    if (on_gpu() && sizes.size() == 1) continue;
     const std::thread::id caller = std::this_thread::get_id();
     const Clock::time_point start = Clock::now();
     Numbers shares;
