@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(kWarps* kWarp, kTiles <= 2 ? 4 : 3)
   constexpr int kPanel = kTiles * kTile;
   if (left == right) {
     sum_products<kTiles, true>(whole, span, left * kPanel, left * kPanel, store);
-  } else if constexpr (kPanel > kWidestFused) {
+  } else if constexpr (kPanel > kWidestNarrow) {
     sum_products<kTiles, false>(whole, span, left * kPanel, right * kPanel, store);
   }
 }
@@ -114,10 +114,10 @@ void solve_by_blocks(Stream& stream, const GatedSolve& solve, Items problems, In
 
 void cross_multiply(Stream& stream, const GatedSolve& solve, Items problems, Index budget) {
   const ByLength lengths(stream, solve.rows, problems, solve.rows.segment_rows());
-  if (solve.rows.predictors < kWidestFused) {
-    fuse_cross_products(stream, solve, lengths.short_ones());
-  } else {
+  if (solve.rows.predictors >= kWidestNarrow) {
     solve_by_blocks(stream, solve, lengths.short_ones(), 1, budget);
+  } else if (!fit_tiny_problems(stream, solve, lengths.short_ones())) {
+    fit_narrow_problems(stream, solve, lengths.short_ones());
   }
   solve_by_blocks(stream, solve, lengths.long_ones(), solve.rows.parts(), budget);
 }

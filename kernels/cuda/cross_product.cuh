@@ -56,6 +56,24 @@ class Panel {
   double values_[kSteps][kTiles];
 };
 
+/// The sum of a quad's values. Row order, which tiny_fits.cu shares, takes time on the tensor cores that wide problems
+/// cannot spare.
+template <bool kInRowOrder>
+class ColumnSum {
+ public:
+  __device__ void add(double value) {
+    if constexpr (kInRowOrder) {
+      multiply_add(sum_, value, 1.0);
+    } else {
+      sum_[0] += value;
+    }
+  }
+  [[nodiscard]] __device__ double total() const { return kInRowOrder ? sum_[0] : quad_sum(sum_[0]); }
+
+ private:
+  double sum_[2] = {};
+};
+
 /// Sums over `span`, a run of the rows of `problem`, the products of kTiles tiles of stored columns from `left_column`
 /// with as many from `right_column`. Calls store(j, k, sum) for slots j <= k, and store(q, j, shift) for slots j >= 1.
 /// Slot 0 and the shifts come with the blocks on the diagonal, where the two first columns are the same.
@@ -68,8 +86,8 @@ __device__ __forceinline__ void sum_products(const Span& problem, const Span& sp
   const Panel<kTiles, kSteps>& right = kDiagonal ? left : other;
   double weights[kSteps];
   double products[kTiles][kTiles][2] = {};
-  double sums[kTiles] = {};
-  double total_weight = 0;
+  ColumnSum<kTiles <= 2> sums[kTiles];
+  ColumnSum<kTiles <= 2> total_weight;
 
   const auto count = static_cast<int>(span.count);
   const auto load = [&](int done) {
@@ -92,11 +110,11 @@ __device__ __forceinline__ void sum_products(const Span& problem, const Span& sp
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
       if (done + step * kQuad >= count) break;
-      total_weight += weights[step];
+      if (kDiagonal && span.weights != nullptr) total_weight.add(weights[step]);
 #pragma unroll
       for (int i = 0; i < kTiles; ++i) {
         const double weighted = left.shifted(step, i) * weights[step];
-        sums[i] += weighted;
+        if constexpr (kDiagonal) sums[i].add(weighted);
 #pragma unroll
         for (int j = kDiagonal ? i : 0; j < kTiles; ++j) multiply_add(products[i][j], weighted, right.shifted(step, j));
       }
@@ -118,7 +136,7 @@ __device__ __forceinline__ void sum_products(const Span& problem, const Span& sp
       }
     }
     if constexpr (kDiagonal) {
-      const double sum = quad_sum(sums[i]);
+      const double sum = sums[i].total();
       if (column < columns && quad_lane() == 0) {
         store(0, column + 1, sum);
         store(columns + 1, column + 1, left.shift(i));
@@ -126,15 +144,30 @@ __device__ __forceinline__ void sum_products(const Span& problem, const Span& sp
     }
   }
   if (kDiagonal && left_column == 0) {
-    total_weight = span.weights != nullptr ? quad_sum(total_weight) : count;
-    if (lane_index() == 0) store(0, 0, total_weight);
+    const double sum = span.weights != nullptr ? total_weight.total() : count;
+    if (lane_index() == 0) store(0, 0, sum);
   }
 }
 
-/// The most stored columns, the response included, that fuse_cross_products takes.
-inline constexpr Index kWidestFused = 3 * kTile;
+/// The span that another lane holds, which is of the same batch.
+__device__ __forceinline__ Span span_of_lane(Span mine, int lane) {
+  const auto pointer = [&](const double* own) {
+    return reinterpret_cast<const double*>(__shfl_sync(kAllLanes, reinterpret_cast<std::uintptr_t>(own), lane));
+  };
+  mine.x_start = __shfl_sync(kAllLanes, mine.x_start, lane);
+  mine.y = pointer(mine.y);
+  mine.count = __shfl_sync(kAllLanes, static_cast<int>(mine.count), lane);
+  if (mine.weights != nullptr) mine.weights = pointer(mine.weights);
+  return mine;
+}
 
-/// Worker::cross_multiply in one kernel, for narrow problems of one segment.
-void fuse_cross_products(Stream& stream, const GatedSolve& solve, Items problems);
+// Worker::cross_multiply in one kernel, for problems of one segment.
+
+/// Does nothing, and returns false, unless the problems are many and have few rows and columns.
+bool fit_tiny_problems(Stream& stream, const GatedSolve& solve, Items problems);
+
+/// For at most kWidestNarrow stored columns, the response included.
+void fit_narrow_problems(Stream& stream, const GatedSolve& solve, Items problems);
+inline constexpr Index kWidestNarrow = 3 * kTile;
 
 }  // namespace manyfit::kernels::gpu

@@ -64,7 +64,7 @@ class GpuEngine final : public Engine {
     // Enough to keep an upload, a kernel and a download going at once.
     constexpr int kWorkers = 3;
     // Far above a launch's overhead, and small enough that a large job has chunks to overlap.
-    constexpr Index kLargestChunk = Index{512} << 20;
+    constexpr Index kLargestChunk = Index{2048} << 20;
     Index usable = device_.free_bytes();
     if (request.memory_limit > 0) usable = lesser(usable, request.memory_limit);
     // Each worker may hold a chunk and as much again in an operation's scratch: a third of what is usable in all.

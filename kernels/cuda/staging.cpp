@@ -7,7 +7,9 @@
 namespace manyfit::kernels::gpu {
 namespace {
 
-constexpr Index kSlotBytes = Index{1} << 20;
+constexpr Index kSlotBytes = Index{1024} << 10;
+/// The driver stages copies this small faster than we could.
+constexpr Index kDirectBytes = Index{64} << 10;
 constexpr Index kMostThreads = 8;
 constexpr const char* kUploading = "copying to the device";
 constexpr const char* kDownloading = "running a job or copying its results";
@@ -50,7 +52,7 @@ void Staging::share(const Stream& stream, Index bytes, ThreadPool* threads, cons
 void Staging::upload(Stream& stream, void* to, const void* from, Index bytes, ThreadPool* threads) {
   if (bytes <= 0) return;
   const bool pinned = is_pinned(from);
-  if (pinned || bytes <= kSlotBytes / 16) {
+  if (pinned || bytes <= kDirectBytes) {
     // The driver has taken a copy of pageable memory when this returns, but reads pinned memory later.
     queue(stream, to, from, bytes, cudaMemcpyHostToDevice);
     if (pinned) stream.wait();
@@ -70,7 +72,7 @@ void Staging::upload(Stream& stream, void* to, const void* from, Index bytes, Th
 
 void Staging::download(Stream& stream, void* to, const void* from, Index bytes, ThreadPool* threads) {
   if (bytes <= 0) return;
-  if (bytes <= kSlotBytes / 16 || is_pinned(to)) {
+  if (bytes <= kDirectBytes || is_pinned(to)) {
     queue(stream, to, from, bytes, cudaMemcpyDeviceToHost);
     return stream.wait();
   }

@@ -43,7 +43,7 @@ TEST_P(Kernels, EveryTileCountWithAndWithoutWeights) {
 
 TEST_P(Kernels, ColumnOrderGivesTheSameBits) {
   for (const std::int64_t columns : {3, 10, 33}) {
-    const Sample sample = random_sample({.sizes = Integers(columns == 3 ? 35 : 2, 61), .columns = columns});
+    const Sample sample = random_sample({.sizes = Integers(columns == 3 ? 250 : 2, 61), .columns = columns});
     Numbers transposed;
     for (std::int64_t j = 0; j < columns; ++j) {
       for (std::int64_t row = 0; row < sample.rows(); ++row) transposed.push_back(sample.at(row, j));
@@ -53,18 +53,20 @@ TEST_P(Kernels, ColumnOrderGivesTheSameBits) {
   }
 }
 
-TEST_P(Kernels, SolvesInRegistersHaveTheBitsOfALoneProblem) {
-  for (std::int64_t columns = 1; columns <= 5; ++columns) {
+TEST_P(Kernels, ALaneAndAWarpGiveTheSameBits) {
+  for (std::int64_t columns = 1; columns <= 9; ++columns) {
     const Sample sample =
-        random_sample({.sizes = Random(1).integers(70, 0, 70), .columns = columns, .weights = columns % 2 == 0});
+        random_sample({.sizes = Random(1).integers(201, 0, 45), .columns = columns, .weights = columns % 2 == 0});
     EXPECT_TRUE(fits_as_eigen(sample.batch())) << columns << " columns";
-    EXPECT_TRUE(problems_agree(on_cuda(sample.batch()), 41, on_cuda(sample.pick_problems({41}).batch()), 0, 0));
+    const Fit together = on_cuda(sample.batch());
+    const Fit few = on_cuda(sample.pick_problems({0, 1, 2, 3, 4, 5}).batch());
+    for (std::int64_t i = 0; i < few.size(); ++i) EXPECT_TRUE(problems_agree(together, i, few, i, 0));
   }
 }
 
 TEST_P(Kernels, ProblemsThatShareAWarpHaveTheBitsOfALoneProblem) {
   // Warps take several problems only once there are thousands.
-  Sample sample = random_sample({.sizes = Random(2).integers(sized(70'001, 8'501), 12, 16), .columns = 6});
+  Sample sample = random_sample({.sizes = Random(2).integers(sized(70'001, 8'501), 18, 22), .columns = 10});
   // Neighbours that branch apart in the solve: one without an intercept, and one that fails the gate.
   sample.at(sample.offsets[100], 0) = 2;
   for (std::int64_t row = sample.offsets[103]; row < sample.offsets[104]; ++row) sample.at(row, 2) = sample.at(row, 1);
