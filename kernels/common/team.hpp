@@ -40,7 +40,7 @@ struct ScalarCursor {
   }
   [[nodiscard]] MF_FN double load(const double* values, Index stride) const { return values[index * stride]; }
   template <class Pointer, class Value>
-  MF_FN void store(Pointer values, const Value& value) const {
+  MF_FN void store(Pointer values, Value value) const {
     values[index] = value;
   }
   /// The last position covered; `index` is the first.
