@@ -31,6 +31,9 @@ using Functors = FunctorList<
     struct SurveySegments, struct PrepareFactoring, struct FactorSegments, struct MergeSegments, struct SolveTriangle,
     struct SumResiduals, struct Refine,
     // Logistic regression
-    struct StartNewton, struct Reweight, struct AdvanceNewton, struct SumResponses, struct ReportLikelihood>;
+    struct StartNewton, struct Reweight, struct AdvanceNewton, struct SumResponses, struct ReportLikelihood,
+    // Resampling
+    struct DescribeSample, struct ProjectRows, struct Accelerate, struct MarkReplicates, struct WeighReplicates,
+    struct WeighWithoutRow, struct CollectViews, struct SummariseReplicates, struct InterpolateEnds>;
 
 }  // namespace manyfit::kernels

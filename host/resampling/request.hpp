@@ -1,0 +1,10 @@
+#pragma once
+
+#include "host/runtime/job.hpp"
+
+namespace manyfit::host {
+
+/// The number of replicates that `options` ask of `job`. Throws InvalidArgument if the request is malformed.
+Index checked_replicates(const Job& job, const BootstrapOptions& options);
+
+}  // namespace manyfit::host
