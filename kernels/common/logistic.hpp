@@ -195,14 +195,16 @@ struct AdvanceNewton : Elementwise {
   MF_FN void take_step(Index problem) const {
     const Newton& state = reweight.state;
     const Index p = state.rows.coefficients();
-    double level_step = next.level[problem];
     for (Index index = problem * p; index < (problem + 1) * p; ++index) {
       const double step = state.step[index] = next.estimate[index];
       if (is_nan(step)) continue;
-      state.fits.estimate[index] = (is_nan(state.fits.estimate[index]) ? 0 : state.fits.estimate[index]) + step;
-      level_step = fma(step, state.fits.centre[index] - next.centre[index], level_step);
+      const double before = is_nan(state.fits.estimate[index]) ? 0 : state.fits.estimate[index];
+      state.fits.estimate[index] = before + step;
+      // The centre follows the working weights, and so leaves an outlier behind.
+      state.fits.level[problem] = fma(before, next.centre[index] - state.fits.centre[index], state.fits.level[problem]);
+      state.fits.centre[index] = next.centre[index];
     }
-    state.fits.level[problem] += state.level_step[problem] = level_step;
+    state.fits.level[problem] += state.level_step[problem] = next.level[problem];
     state.whole_step[problem] = 1;
   }
 
