@@ -198,6 +198,9 @@ class DesignBuilder {
     }
     design_.terms.push_back(
         {term_name(term, design_.variables), std::ssize(design_.coefficients), std::ssize(columns), term});
+    for (const Coding& coding : codings) {
+      if (coding.margin >= 0) design_.terms.back().margins.push_back(coding.margin);
+    }
     for (Part& column : columns) {
       add_output(column.id);
       design_.coefficients.push_back(std::move(column.coefficient));

@@ -38,6 +38,8 @@ struct Term {
   Index count = 0;
   /// Sorted numbers of the variables that it multiplies. A term is marginal to those that have all of its variables.
   std::vector<int> variables;
+  /// Earlier terms that let its factors leave out their baselines. Without them it would have other columns.
+  std::vector<Index> margins = {};
 };
 
 /// The baseline level of a factor that is coded by contrasts.

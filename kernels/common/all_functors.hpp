@@ -10,5 +10,7 @@
 #include "kernels/common/screening.hpp"
 #include "kernels/common/survey.hpp"
 #include "kernels/common/tape.hpp"
+#include "kernels/common/trials.hpp"
 #include "kernels/common/triangle.hpp"
+#include "kernels/common/updating.hpp"
 #include "kernels/common/views.hpp"

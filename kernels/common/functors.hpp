@@ -34,6 +34,9 @@ using Functors = FunctorList<
     struct StartNewton, struct Reweight, struct AdvanceNewton, struct SumResponses, struct ReportLikelihood,
     // Resampling
     struct DescribeSample, struct ProjectRows, struct Accelerate, struct MarkReplicates, struct WeighReplicates,
-    struct WeighWithoutRow, struct CollectViews, struct SummariseReplicates, struct InterpolateEnds>;
+    struct WeighWithoutRow, struct CollectViews, struct SummariseReplicates, struct InterpolateEnds,
+    // Stepwise selection
+    struct RecoverFactor, struct BeginSearch, struct ScoreByUpdates, struct ProposeTrials, struct ScoreTrials,
+    struct ChooseMove, struct NoteUnchosen>;
 
 }  // namespace manyfit::kernels
