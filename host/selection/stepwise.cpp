@@ -117,6 +117,7 @@ Searches search_stepwise(Chunk& chunk, const Samples& samples, const Candidates&
                       .factors = factor_candidates(chunk, scope, samples, unfinished),
                       .error = scope.make<double>(count * slots),
                       .rounding = scope.make<double>(count * slots),
+                      .mean_error = scope.make<double>(count * slots),
                       .total_norm = scope.make<double>(count),
                       .chosen = scope.make<Flag>(count * terms),
                       .allowed = chunk.scope().upload(std::vector<Flag>(count * samples.rows.coefficients(), 1)),
@@ -131,7 +132,8 @@ Searches search_stepwise(Chunk& chunk, const Samples& samples, const Candidates&
   std::vector<std::pair<Index, Step>> log;
   for (Index round = 0; !unfinished.empty(); ++round) {
     const bool first = round == 0;
-    chunk.reach(static_cast<double>(round) / static_cast<double>(round + terms / 2 + 1));
+    // The number of steps is not known, so progress only approaches the end.
+    chunk.reach(static_cast<double>(2 * round) / static_cast<double>(2 * round + terms + 1));
     const Items active{std::ssize(unfinished), list};
     worker.upload(list, unfinished.data(), active.count * Index{sizeof(Index)});
     if (first) worker.run(kernels::BeginSearch{search, samples.rules}, active);

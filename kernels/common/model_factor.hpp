@@ -20,14 +20,20 @@ struct ModelFactor {
   Index* position;
   const double* error;
   const double* rounding;
+  /// By column: the error in the multiple of the intercept that is its mean, with that mean's sign.
+  const double* mean_error;
   Index* order;
   Index rank;
 
   /// The rank rule's bound on the error in what the model leaves of the column at position p.
   [[nodiscard]] MF_FN double error_left(Index p) const {
     double bound = error[order[p]];
-    for (Index i = 0; i < rank; ++i) bound = fma(abs(solved[i * stride + p]), error[order[i]], bound);
-    return bound;
+    double intercept = mean_error[order[p]];
+    for (Index i = 0; i < rank; ++i) {
+      bound = fma(abs(solved[i * stride + p]), error[order[i]], bound);
+      intercept = fma(-solved[i * stride + p], mean_error[order[i]], intercept);
+    }
+    return bound + abs(intercept);
   }
 
   /// Brings the column at position p into the triangle by a Householder reflection, unless it is aliased.

@@ -40,9 +40,10 @@ struct Search {
 
   /// Of all candidates together.
   Factors factors;
-  /// Problems x slots each, from Factors::settle.
+  /// Problems x slots each: the rank rule's tolerances, as in ModelFactor.
   double* error = nullptr;
   double* rounding = nullptr;
+  double* mean_error = nullptr;
   /// For each problem, the residual norm of the model without terms.
   double* total_norm = nullptr;
   /// The current models: a flag for each term of each problem, and one for each coefficient.
@@ -58,7 +59,7 @@ struct Search {
 
   /// Converts a value of the factor, in the slot `column`, to the data's units.
   [[nodiscard]] MF_FN double unscaled(Index problem, Index column, double value) const {
-    return value / factors.scale(problem, column) / factors.scale(problem, 0);
+    return value / (column > 0 ? factors.scale(problem, column) : 1) / factors.scale(problem, 0);
   }
 
   /// Whether the term is a constant column that serves as the intercept.
@@ -99,6 +100,10 @@ struct BeginSearch {
   MF_FN void operator()(const Team& team, Index problem, Scratch /*unused*/) const {
     const Index q = width();
     search.factors.settle(team, rules, problem, search.error + problem * q, search.rounding + problem * q);
+    team.each(1, q, [&](Index j) {
+      const double* top = search.factors.triangle(problem);
+      search.mean_error[problem * q + j] = rules.precision[0] * fma(search.factors.shift(problem, j), top[0], top[j]);
+    });
     team.each(0, search.terms, [&](Index term) {
       search.choose(problem, term, search.candidates[term].starts || search.is_anchor(problem, term));
     });

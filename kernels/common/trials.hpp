@@ -62,8 +62,7 @@ struct ScoreTrials : Elementwise {
       double error = error_of(q - 1);
       for (Index j = 0; j < coefficients; ++j) {
         const double estimate = fits.estimate[trial * coefficients + j];
-        if (j != fits.intercept[trial] && !is_nan(estimate))
-          error = fma(abs(estimate), error_of(search.slot(j)), error);
+        if (!is_nan(estimate)) error = fma(abs(estimate), error_of(search.slot(j)), error);
       }
       search.scores_of(problem)[trials.term(trial)] = {unless_exact(fits.residual_norm[trial], error),
                                                        fits.rank[trial]};

@@ -167,6 +167,7 @@ struct ScoreByUpdates {
                       .position = rank + 1,
                       .error = search.error + problem * q + 1,
                       .rounding = search.rounding + problem * q + 1,
+                      .mean_error = search.mean_error + problem * q + 1,
                       .order = rank + q,
                       .rank = *rank};
     if (first_step) team.each(0, model.size, [&](Index p) { model.order[p] = model.position[p] = p; });

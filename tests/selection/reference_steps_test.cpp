@@ -72,14 +72,13 @@ TEST_P(StepsOfR, AreTakenMoveForMove) {
   int cases = 0;
   for (const Case& step : reference_cases("cases/selection.json")) {
     if (step.method != "step") continue;
-    if (simulated() && step.name != "aliased_start" && step.name != "weights_both_AIC") continue;
     SCOPED_TRACE(step.name);
     const Selection found = run(step, step.table(), backend());
     expect_path(found, step);
     expect_coefficients(found, step);
     ++cases;
   }
-  EXPECT_EQ(cases, sized(48, 2));
+  EXPECT_EQ(cases, 48);
 }
 
 }  // namespace

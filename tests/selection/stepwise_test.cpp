@@ -69,10 +69,10 @@ void expect_same_search(const Selection& actual, const Selection& expected, doub
 
 TEST_P(Stepwise, AgreesWithFittingEveryCandidate) {
   if (backend() == Backend::kEigen) GTEST_SKIP() << "This is the reference.";
-  const Table data = mixed_groups(sized(37, 2), sized(70, 20), 1);
+  const Table data = mixed_groups(sized(37, 6), 70, 1);
   const Strings formulas = {"y ~ a * f + b + sum", "y ~ (a + b + f + factor(h))^2 + t", "y ~ 0 + f + factor(h) + a * b",
                             "y ~ a + b + t + h"};
-  for (std::int64_t i = 0; i < sized(12, 1); ++i) {
+  for (std::int64_t i = 0; i < 12; ++i) {
     SelectOptions options{.by = {"g"},
                           .weights = i % 2 == 0 ? "w" : "",
                           .frequency = i % 5 == 1 ? "k" : "",
@@ -88,7 +88,8 @@ TEST_P(Stepwise, AgreesWithFittingEveryCandidate) {
 }
 
 TEST_P(Stepwise, AgreesOnManyCandidates) {
-  if (backend() == Backend::kEigen || simulated()) GTEST_SKIP() << "Compares with eigen, at a size for real hardware.";
+  if (backend() == Backend::kEigen) GTEST_SKIP() << "This is the reference.";
+  if (backend() == Backend::kCusolver && simulated()) GTEST_SKIP() << "Too many fits for the simulator.";
   const Sample sample = random_sample({.sizes = {150, 61}, .columns = 37, .constant = 2, .noise = 2});
   for (const SelectMethod method : {kForward, kBoth}) {
     expect_same_search(select(sample.batch(), {.method = method, .backend = backend()}),
@@ -97,8 +98,8 @@ TEST_P(Stepwise, AgreesOnManyCandidates) {
 }
 
 TEST_P(Stepwise, GivesTheSameBitsInAnyChunks) {
-  const Table data = mixed_groups(sized(41, 2), sized(40, 12), 2);
-  const std::string formula = simulated() ? "y ~ a + b" : "y ~ a * f + b + sum";
+  const Table data = mixed_groups(sized(41, 5), 40, 2);
+  const std::string formula = "y ~ a * f + b + sum";
   expect_same_search(select(formula, data, {.by = {"g"}, .backend = backend(), .threads = 3, .memory_limit = 1}),
                      select(formula, data, {.by = {"g"}, .backend = backend(), .threads = 1}), repeatability());
 }
