@@ -5,8 +5,8 @@
 
 #include "host/estimators/least_squares.hpp"
 #include "kernels/common/gated_solve.hpp"
-#include "kernels/common/trials.hpp"
-#include "kernels/common/updating.hpp"
+#include "kernels/common/move_trials.hpp"
+#include "kernels/common/move_updates.hpp"
 
 namespace manyfit::host {
 namespace {

@@ -27,6 +27,9 @@ using Functors = FunctorList<
     // Rows in and out
     struct Evaluate, struct DropWeightless, struct RecountRows, struct LocateRows, struct TallyRows, struct SumParts,
     struct BlankWithoutBaseline, struct PredictRows,
+    // Stepwise selection
+    struct RecoverFactor, struct BeginSearch, struct ScoreByUpdates, struct ProposeTrials, struct ScoreTrials,
+    struct ChooseMove, struct NoteUnchosen,
     // The orthogonal route
     struct SurveySegments, struct PrepareFactoring, struct FactorSegments, struct MergeSegments, struct SolveTriangle,
     struct SumResiduals, struct Refine,
@@ -34,9 +37,6 @@ using Functors = FunctorList<
     struct StartNewton, struct Reweight, struct AdvanceNewton, struct SumResponses, struct ReportLikelihood,
     // Resampling
     struct DescribeSample, struct ProjectRows, struct Accelerate, struct MarkReplicates, struct WeighReplicates,
-    struct WeighWithoutRow, struct CollectViews, struct SummariseReplicates, struct InterpolateEnds,
-    // Stepwise selection
-    struct RecoverFactor, struct BeginSearch, struct ScoreByUpdates, struct ProposeTrials, struct ScoreTrials,
-    struct ChooseMove, struct NoteUnchosen>;
+    struct WeighWithoutRow, struct CollectViews, struct SummariseReplicates, struct InterpolateEnds>;
 
 }  // namespace manyfit::kernels

@@ -5,7 +5,7 @@
 #include "kernels/common/step.hpp"
 #include "kernels/common/triangle.hpp"
 
-// The rules of a stepwise search. How its moves are scored is up to updating.hpp or trials.hpp.
+// The rules of a stepwise search. How its moves are scored is up to move_updates.hpp or move_trials.hpp.
 namespace manyfit::kernels {
 
 /// A term that a search may add or drop: coefficients [first, first + count).
