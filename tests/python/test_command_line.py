@@ -230,9 +230,11 @@ def test_a_long_job_shows_progress_and_stops_on_ctrl_c():
 
 def test_devices_and_an_unavailable_back_end():
     hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-    listed = dict(line.split()[:2] for line in run("devices", env=hidden).stdout.splitlines())
+    lines = [line.split(maxsplit=2) for line in run("devices", env=hidden).stdout.splitlines()]
+    listed = {backend: state for backend, state, _ in lines}
     assert listed == {"cpu": "available", "eigen": "available", "cuda": "unavailable", "cusolver": "unavailable"}
-    assert "cuda" in run("fit", "sample.csv", "y ~ x", "--backend", "cuda", status=1, env=hidden).stderr
+    (why,) = (description for backend, _, description in lines if backend == "cuda")
+    assert why in run("fit", "sample.csv", "y ~ x", "--backend", "cuda", status=1, env=hidden).stderr
 
 
 def test_the_command_line_does_not_wait_for_pandas():
