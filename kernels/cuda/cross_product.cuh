@@ -12,8 +12,9 @@ namespace manyfit::kernels::gpu {
 template <int kTiles, int kSteps>
 class Panel {
  public:
-  /// Columns past the response repeat it; their sums are never stored.
-  __device__ Panel(const Span& span, int first_column) : first_(first_column) {
+  /// Columns past the response are not read, and their sums are never stored.
+  __device__ Panel(const Span& span, int first_column)
+      : first_(first_column), columns_(static_cast<int>(span.predictors) + 1) {
 #pragma unroll
     for (int tile = 0; tile < kTiles; ++tile) {
       const Index j = lesser(Index{column(tile)}, span.predictors);
@@ -32,7 +33,7 @@ class Panel {
   __device__ void find_shifts(const Span& problem) {
 #pragma unroll
     for (int tile = 0; tile < kTiles; ++tile) {
-      shift_[tile] = shift_of(problem, lesser(Index{column(tile)}, problem.predictors));
+      if (column(tile) < columns_) shift_[tile] = shift_of(problem, column(tile));
     }
   }
 
@@ -42,7 +43,7 @@ class Panel {
     for (int step = 0; step < kSteps; ++step) {
 #pragma unroll
       for (int tile = 0; tile < kTiles; ++tile) {
-        values_[step][tile] = step * kQuad + quad_lane() < left ? __ldg(next_[tile]) : 0.0;
+        values_[step][tile] = step * kQuad + quad_lane() < left && column(tile) < columns_ ? __ldg(next_[tile]) : 0.0;
         next_[tile] += step_[tile];
       }
     }
@@ -50,6 +51,7 @@ class Panel {
 
  private:
   int first_;
+  int columns_;
   const double* next_[kTiles];
   Index step_[kTiles];
   double shift_[kTiles] = {};

@@ -9,6 +9,7 @@ namespace manyfit::kernels::gpu {
 
 inline constexpr int kMostTeamThreads = 256;
 inline constexpr int kTeamWarps = 4;
+inline constexpr Index kMostBlocks = Index{1} << 20;
 
 /// This block's `doubles` of scratch: its share of `spill` if there is one, else shared memory.
 __device__ __forceinline__ double* block_scratch(double* spill, Index doubles) {
@@ -21,14 +22,13 @@ __global__ void element_per_thread(const __grid_constant__ Functor functor, Item
 }
 
 template <class Functor>
-__global__ void __launch_bounds__(kWarp)
-    thread_per_item(const __grid_constant__ Functor functor, Items items, Index scratch, double* spill) {
-  const LaneScratch mine{block_scratch(spill, scratch * kWarp) + threadIdx.x};
+__global__ void __launch_bounds__(kWarp) thread_per_item(const __grid_constant__ Functor functor, Items items) {
+  const LaneScratch mine{shared_memory() + threadIdx.x};
   for_grid(items.count, [&](Index i) { functor(SerialTeam{}, items[i], mine); });
 }
 
 template <class Functor>
-__global__ void __launch_bounds__(kMostTeamThreads)
+__global__ void __launch_bounds__(kMostTeamThreads, 2)
     block_per_item(const __grid_constant__ Functor functor, Items items, Index scratch, double* spill) {
   double* const mine = block_scratch(spill, scratch);
   for (Index i = blockIdx.x; i < items.count; i += gridDim.x) {
@@ -55,7 +55,7 @@ template <class Kernel, class... Arguments>
 void launch_with_scratch(Stream& stream, Kernel kernel, Geometry wanted, Index budget, const Arguments&... arguments) {
   const Index bytes = wanted.shared_doubles * Index{sizeof(double)};
   if (bytes <= stream.device().shared_bytes()) {
-    wanted.blocks = lesser(wanted.blocks, Index{1} << 20);
+    wanted.blocks = lesser(wanted.blocks, kMostBlocks);
     return launch(stream, kernel, wanted, arguments..., nullptr);
   }
   const Index resident = stream.device().processors() * (512 / wanted.threads);
@@ -89,8 +89,8 @@ void run(Stream& stream, const Functor& functor, Items items, Index budget) {
     const Index width = functor.width();
     const bool plentiful = width <= 2 || items.count >= width * 4 * stream.device().processors();
     if (plentiful && 2 * kWarp * scratch <= shared_doubles) {
-      launch_with_scratch(stream, thread_per_item<Functor>, {ceil_div(items.count, kWarp), kWarp, kWarp * scratch},
-                          budget, functor, items, scratch);
+      launch(stream, thread_per_item<Functor>,
+             {lesser(ceil_div(items.count, kWarp), kMostBlocks), kWarp, kWarp * scratch}, functor, items);
     } else {
       run_on_blocks(stream, functor, items, width, scratch, budget);
     }

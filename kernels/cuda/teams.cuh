@@ -40,8 +40,10 @@ struct ParallelTeam : Members {
   template <class Body>
   __device__ __forceinline__ void each(Index begin, Index end, Body body) const {
     this->sync();
+    // A shared loop spans a segment, a matrix or the replicates, so its length fits the GPU's native integers.
+    const auto length = static_cast<int>(end - begin);
 #pragma unroll 1
-    for (Index i = begin + this->rank(); i < end; i += this->size()) body(i);
+    for (int i = this->rank(); i < length; i += this->size()) body(begin + i);
     this->sync();
   }
 
