@@ -240,6 +240,16 @@ TEST_P(Awkward, BaselineAbsent) {
   EXPECT_TRUE(all_near(slice(numbers(result.rows()["fitted"]), 2, 6), {7.0 / 3, 7.0 / 3, 7.0 / 3, 5, 5, 5}, 1e-12));
 }
 
+TEST_P(Awkward, BaselineAbsentFromANestedFactor) {
+  Table data;
+  data.add("g", Numbers{0, 0, 0, 0, 0, 0, 1, 1, 1, 1})
+      .add("h", Strings{"u", "u", "u", "v", "v", "v", "u", "u", "v", "v"})
+      .add("f", Strings{"a", "b", "c", "a", "b", "c", "b", "c", "b", "c"})
+      .add("y", Numbers{1, 2, 3, 4, 5, 6, 20, 30, 50, 60});
+  const Fit result = fit("y ~ h / f", data, {.by = {"g"}, .backend = backend()});
+  EXPECT_TRUE(all_near(result.estimate(), {1, 3, 1, 1, 2, 2, kNull, kNull, kNull, kNull, kNull, kNull}, 1e-12));
+}
+
 TEST_P(Awkward, InterleavedAndMissingKeys) {
   for (const std::string second : {"b", "NA"}) {
     Table data;

@@ -212,11 +212,23 @@ class DesignBuilder {
     return variable.value.kind == Kind::kFactor ? graph_.is(variable.levels.code, 1) : variable.value.id;
   }
 
+  /// Adds term `t` and whatever its contrasts are measured against, down to the intercept.
+  void add_with_margins(int t, std::set<int>& terms) const {
+    if (!terms.insert(t).second || t == Coding::kIntercept) return;
+    for (const Coding& coding : codings_[t]) {
+      if (coding.by_contrasts()) add_with_margins(coding.margin, terms);
+    }
+  }
+
   void add_baselines() {
     std::map<int, std::set<int>> measured_terms;
     for (int t = 0; t < std::ssize(model_.terms); ++t) {
       for (std::size_t i = 0; i < codings_[t].size(); ++i) {
-        if (codings_[t][i].by_contrasts()) measured_terms[model_.terms[t][i]].insert({codings_[t][i].margin, t});
+        if (!codings_[t][i].by_contrasts()) continue;
+        std::set<int> terms;
+        add_with_margins(codings_[t][i].margin, terms);
+        terms.insert(t);
+        measured_terms[model_.terms[t][i]].merge(terms);
       }
     }
     for (const auto& [number, terms] : measured_terms) {

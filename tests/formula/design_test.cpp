@@ -96,7 +96,7 @@ TEST(FormulaFactors, BaselinesListWhatIsMeasuredAgainstThem) {
   EXPECT_EQ(dependants("y ~ x + z + x:g"), Strings{"x x:gv"});
   EXPECT_EQ(dependants("y ~ 0 + g + f"), Strings{"gu gv fb fc"});
   EXPECT_EQ(dependants("y ~ g + g:x"), Strings{"(Intercept) gv"});
-  EXPECT_EQ(dependants("y ~ g / f"), (Strings{"(Intercept) gv", "gv gu:fb gv:fb gu:fc gv:fc"}));
+  EXPECT_EQ(dependants("y ~ g / f"), (Strings{"(Intercept) gv", "(Intercept) gv gu:fb gv:fb gu:fc gv:fc"}));
   EXPECT_EQ(dependants("y ~ 0 + f"), Strings{});
 }
 
