@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "tests/support/backends.hpp"
 #include "tests/support/compare.hpp"
@@ -184,6 +185,30 @@ TEST_P(Logistic, TimestampsAndExtremeUnitsOnlyRescaleTheSlope) {
     EXPECT_TRUE(all_near(Numbers{result.estimate()[3] * unit, result.std_error()[3] * unit},
                          {plain.estimate()[3], plain.std_error()[3]}, kDigits))
         << "from " << origin << " in steps of " << unit;
+  }
+}
+
+TEST_P(Logistic, AnInteractionWithTimestampsConverges) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  Numbers g;
+  Numbers day;
+  Numbers z;
+  Numbers y;
+  for (std::int64_t row = 0; row < sized(100, 8) * 200; ++row) {
+    g.push_back(std::floor(static_cast<double>(row) / 200));
+    day.push_back(static_cast<double>(random() % 30));
+    z.push_back(static_cast<double>(random() % 2));
+    y.push_back(static_cast<double>(random() % 60) < 15 + day.back() ? 1 : 0);
+  }
+  Table data;
+  data.add("g", g).add("day", day).add("z", z).add("y", y);
+  const FitOptions options{.by = {"g"}, .estimator = Estimator::kLogistic, .backend = backend()};
+  const Fit plain = fit("y ~ day * z", data, options);
+  const Fit shifted = fit("y ~ I(day + 1.8e9) * z", data, options);
+  for (std::int64_t group = 0; group < plain.size(); ++group) {
+    ASSERT_EQ(shifted.status(group), Status::kOk) << "group " << group;
+    const auto interaction = static_cast<std::size_t>(4 * group + 3);
+    EXPECT_NEAR(shifted.estimate()[interaction], plain.estimate()[interaction], 1e-5 * plain.std_error()[interaction]);
   }
 }
 

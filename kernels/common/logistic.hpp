@@ -142,19 +142,23 @@ struct AdvanceNewton : Elementwise {
  private:
   /// The problem's final status, or zero to go on.
   [[nodiscard]] MF_FN Status advance(Index problem) const {
-    // After a whole step this small, the next one is exact to about 1e-10 and its successor to rounding.
-    constexpr double kSettled = 1e-10;
+    // After a whole step this small, the next one is exact to about 1e-10 and its successor to rounding. An
+    // ill-conditioned fit may never get there, because its logits are rounded more coarsely.
+    const double small_step = iteration < 20 ? 1e-10 : 1e-7;
+    // A step shorter than this cannot overshoot, and the objective's rounding could outweigh its gain.
+    constexpr double kSafeStep = 1e-6;
     // A step that worsens no row proves that the likelihood has no maximum.
     constexpr double kNoneWorse = 1e-12;
     const Newton& state = reweight.state;
     const auto sum = [&](Reweight::Sum k) { return sum_parts(state.rows, problem, reweight.sums, Reweight::kSums, k); };
     const double objective = sum(Reweight::kObjective);
-    const bool settled = state.whole_step[problem] != 0 && sum(Reweight::kMovement) < kSettled;
+    const double movement = sum(Reweight::kMovement);
+    const bool settled = state.whole_step[problem] != 0 && movement < small_step;
     if (iteration == 0) {
       if (!is_fitted(next.status[problem])) return next.status[problem];
       if (sum(Reweight::kInvalidRows) > 0) return Status::kInvalidResponse;
       adopt_structure(problem);
-    } else if (!settled && !(objective <= state.objective[problem] * (1 + 1e-12))) {
+    } else if (!(movement < kSafeStep) && !(objective <= state.objective[problem] * (1 + 1e-12))) {
       halve_step(problem);
       return {};
     } else if (!settled && sum(Reweight::kTowards) > 0 &&
