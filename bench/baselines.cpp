@@ -22,18 +22,12 @@ void in_parallel(Index count, int threads, const Body& body) {
   body(0, count / threads);
 }
 
-/// Calls body.operator()<kColumns>() with the first of `kFixed` that equals `columns`, or else with Dynamic.
-template <int... kFixed, class Body>
-void with_width(Index columns, const Body& body) {
-  if (!((columns == kFixed && (body.template operator()<kFixed>(), true)) || ...)) body.template operator()<Dynamic>();
-}
-
-/// The lower triangle of x'x: dot products while x is narrow, and a blocked product beyond.
-template <class Gram, class Matrix>
+/// The lower triangle of x'x.
+template <bool kByDotProducts, class Gram, class Matrix>
 void lower_gram(Gram& gram, const Matrix& x) {
-  if (x.cols() <= 16) {
+  if constexpr (kByDotProducts) {
     gram.template triangularView<Eigen::Lower>() = x.transpose().lazyProduct(x);
-  } else if constexpr (Gram::RowsAtCompileTime == Dynamic) {
+  } else {
     gram.setZero();
     gram.template selfadjointView<Eigen::Lower>().rankUpdate(x.transpose());
   }
@@ -82,7 +76,7 @@ VectorXd solve_gram(const MatrixXd& gram, Eigen::LLT<MatrixXd>& llt) {
 void summarise(const MatrixXd& both, const MatrixXd& replicates, Answers& answers) {
   const Index p = replicates.rows();
   MatrixXd gram(p + 1, p + 1);
-  lower_gram(gram, both);
+  lower_gram<false>(gram, both);
   Eigen::LLT<MatrixXd> llt;
   const VectorXd estimate = solve_gram(gram, llt);
   const VectorXd mean = replicates.rowwise().mean();
@@ -93,6 +87,39 @@ void summarise(const MatrixXd& both, const MatrixXd& replicates, Answers& answer
 void resize(const Data& data, Answers& answers) {
   answers.estimate.resize(static_cast<std::size_t>(data.problems * data.columns));
   answers.std_error.resize(answers.estimate.size());
+}
+
+template <int kColumns, bool kByDotProducts>
+void cholesky_loop(const Data& data, int threads, Answers& answers) {
+  resize(data, answers);
+  const Index n = data.rows;
+  const Index p = data.columns;
+  using Square = Eigen::Matrix<double, kColumns, kColumns>;
+  using Vector = Eigen::Matrix<double, kColumns, 1>;
+  in_parallel(data.problems, threads, [&](Index begin, Index end) {
+    Square gram = Square::Zero(p, p);
+    Square inverse(p, p);
+    Vector half(p);
+    Eigen::LLT<Square> llt(p);
+    for (Index i = begin; i < end; ++i) {
+      const Eigen::Map<const Eigen::Matrix<double, Dynamic, kColumns>> x(data.x.data() + i * n * p, n, p);
+      const Eigen::Map<const VectorXd> y(data.y.data() + i * n, n);
+      lower_gram<kByDotProducts>(gram, x);
+      llt.compute(gram);
+      inverse.setIdentity();
+      if constexpr (kColumns == Dynamic) {
+        llt.matrixL().solveInPlace(inverse);
+      } else {
+        // Eigen unrolls a small solve only for one column at a time.
+        for (Index j = 0; j < p; ++j) llt.matrixL().solveInPlace(inverse.col(j));
+      }
+      half = inverse.lazyProduct(x.transpose().lazyProduct(y).eval());
+      const double variance = (y.squaredNorm() - half.squaredNorm()) / static_cast<double>(n - p);
+      Eigen::Map<Vector>(answers.estimate.data() + i * p, p) = inverse.transpose().lazyProduct(half);
+      Eigen::Map<Vector>(answers.std_error.data() + i * p, p) =
+          (inverse.colwise().squaredNorm() * variance).cwiseSqrt();
+    }
+  });
 }
 
 }  // namespace
@@ -119,37 +146,14 @@ void groups_by_qr(const Data& data, int threads, Answers& answers) {
 }
 
 void groups_by_cholesky(const Data& data, int threads, Answers& answers) {
-  resize(data, answers);
-  const Index n = data.rows;
-  const Index p = data.columns;
-  with_width<4, 9>(p, [&]<int kColumns>() {
-    using Square = Eigen::Matrix<double, kColumns, kColumns>;
-    using Vector = Eigen::Matrix<double, kColumns, 1>;
-    in_parallel(data.problems, threads, [&](Index begin, Index end) {
-      Square gram = Square::Zero(p, p);
-      Square inverse(p, p);
-      Vector half(p);
-      Eigen::LLT<Square> llt(p);
-      for (Index i = begin; i < end; ++i) {
-        const Eigen::Map<const Eigen::Matrix<double, Dynamic, kColumns>> x(data.x.data() + i * n * p, n, p);
-        const Eigen::Map<const VectorXd> y(data.y.data() + i * n, n);
-        lower_gram(gram, x);
-        llt.compute(gram);
-        inverse.setIdentity();
-        if constexpr (kColumns == Dynamic) {
-          llt.matrixL().solveInPlace(inverse);
-        } else {
-          // Eigen unrolls a small solve only for one column at a time.
-          for (Index j = 0; j < p; ++j) llt.matrixL().solveInPlace(inverse.col(j));
-        }
-        half = inverse.lazyProduct(x.transpose().lazyProduct(y).eval());
-        const double variance = (y.squaredNorm() - half.squaredNorm()) / static_cast<double>(n - p);
-        Eigen::Map<Vector>(answers.estimate.data() + i * p, p) = inverse.transpose().lazyProduct(half);
-        Eigen::Map<Vector>(answers.std_error.data() + i * p, p) =
-            (inverse.colwise().squaredNorm() * variance).cwiseSqrt();
-      }
-    });
-  });
+  cholesky_loop<Dynamic, false>(data, threads, answers);
+}
+
+void groups_by_fixed_cholesky(const Data& data, int threads, Answers& answers) {
+  if (data.columns == 4) return cholesky_loop<4, true>(data, threads, answers);
+  if (data.columns == 9) return cholesky_loop<9, true>(data, threads, answers);
+  if (data.columns <= 16) return cholesky_loop<Dynamic, true>(data, threads, answers);
+  groups_by_cholesky(data, threads, answers);
 }
 
 void bootstrap_by_qr(const Data& data, std::int64_t replicates, int threads, Answers& answers) {
@@ -171,6 +175,27 @@ void bootstrap_by_qr(const Data& data, std::int64_t replicates, int threads, Ans
 }
 
 void bootstrap_by_counts(const Data& data, std::int64_t replicates, int threads, Answers& answers) {
+  const Index q = data.columns + 1;
+  const MatrixXd both = joined(data);
+  MatrixXd estimates(data.columns, replicates);
+  in_parallel(replicates, threads, [&](Index begin, Index end) {
+    std::vector<int> counts(static_cast<std::size_t>(data.rows));
+    VectorXd roots(data.rows);
+    MatrixXd weighted(data.rows, q);
+    MatrixXd gram(q, q);
+    Eigen::LLT<MatrixXd> llt(q - 1);
+    for (Index b = begin; b < end; ++b) {
+      Draws(b).count(counts);
+      roots = Eigen::Map<const Eigen::VectorXi>(counts.data(), data.rows).cast<double>().cwiseSqrt();
+      weighted = roots.asDiagonal() * both;
+      lower_gram<false>(gram, weighted);
+      estimates.col(b) = solve_gram(gram, llt);
+    }
+  });
+  summarise(both, estimates, answers);
+}
+
+void bootstrap_by_tiles(const Data& data, std::int64_t replicates, int threads, Answers& answers) {
   constexpr Index kTile = 256;
   const Index q = data.columns + 1;
   const MatrixXd both = joined(data);

@@ -45,6 +45,7 @@ struct Request {
 struct Contender {
   std::string name;
   std::function<void()> run;
+  bool specialised = false;
   double seconds = INFINITY;
 };
 
@@ -123,11 +124,13 @@ bool measure(const Workload& workload, const Request& request) {
   std::vector<Contender> baselines;
   if (replicates == 0) {
     baselines = {{"QR", [&] { groups_by_qr(data, threads, answers); }},
-                 {"Cholesky", [&] { groups_by_cholesky(data, threads, answers); }}};
+                 {"Cholesky", [&] { groups_by_cholesky(data, threads, answers); }},
+                 {"fixed-size Cholesky", [&] { groups_by_fixed_cholesky(data, threads, answers); }, true}};
   } else {
     baselines = {{"QR", [&] { bootstrap_by_qr(data, replicates, threads, answers); }},
                  {"counts", [&] { bootstrap_by_counts(data, replicates, threads, answers); }},
-                 {"drawn rows", [&] { bootstrap_by_drawn_rows(data, replicates, threads, answers); }}};
+                 {"tiled counts", [&] { bootstrap_by_tiles(data, replicates, threads, answers); }, true},
+                 {"drawn rows", [&] { bootstrap_by_drawn_rows(data, replicates, threads, answers); }, true}};
   }
   if (request.skip_qr) baselines.erase(baselines.begin());
 
@@ -149,24 +152,32 @@ bool measure(const Workload& workload, const Request& request) {
       error_gap = std::max(error_gap, worst_gap(results.std_error(), answers.std_error, answers.std_error));
     }
   }
-  const auto fastest = [&] { return std::ranges::min_element(baselines, {}, &Contender::seconds); };
+  const auto fastest = [&](bool with_specialised) {
+    double seconds = INFINITY;
+    for (const Contender& baseline : baselines) {
+      if (with_specialised || !baseline.specialised) seconds = std::min(seconds, baseline.seconds);
+    }
+    return seconds;
+  };
   for (int round = 0; round < request.rounds; ++round) {
     time(ours);
     for (Contender& baseline : baselines) {
-      if (baseline.seconds < 2 * fastest()->seconds) time(baseline);
+      if (baseline.seconds < 2 * fastest(baseline.specialised)) time(baseline);
     }
   }
 
   // The baselines draw other resamples, so bootstrap standard errors agree only to five times the Monte Carlo error.
   const bool agree = estimate_gap < 1e-8 && error_gap < (replicates == 0 ? 1e-8 : 5 / std::sqrt(replicates));
-  const double ratio = fastest()->seconds / ours.seconds;
   std::printf("%s %ld x %ld x %ld\n  manyfit %.2f ms", replicates == 0 ? "Groups," : "Bootstrap (replicates first),",
               replicates == 0 ? workload.problems : replicates, workload.rows, workload.predictors, ours.seconds * 1e3);
   for (const Contender& baseline : baselines)
     std::printf(", %s %.2f ms", baseline.name.c_str(), baseline.seconds * 1e3);
-  std::printf("\n  %.2f times the fastest baseline", ratio);
-  if (workload.target > 0)
-    std::printf("; target %.1f %s", workload.target, ratio >= workload.target ? "met" : "MISSED");
+  for (const bool all : {false, true}) {
+    const double ratio = fastest(all) / ours.seconds;
+    std::printf("\n  %.2f times the fastest %s", ratio, all ? "baseline of all" : "general baseline");
+    if (workload.target > 0)
+      std::printf("; target %.1f %s", workload.target, ratio >= workload.target ? "met" : "MISSED");
+  }
   std::printf("\n  input %.1f MB, peak beyond it %.1f MB; answers %s (estimates %.0e, standard errors %.0e)\n",
               static_cast<double>(data.x.size() + data.y.size()) * 8 / (1 << 20), memory, agree ? "agree" : "DIFFER",
               estimate_gap, error_gap);
