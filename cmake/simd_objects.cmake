@@ -7,9 +7,11 @@ function(manyfit_add_simd_object library name)
   add_library(${entry} OBJECT ${sources})
   target_link_libraries(${entry} PRIVATE manyfit_settings)
   target_compile_definitions(${entry} PRIVATE MANYFIT_ISA_ENTRY=${entry} MANYFIT_ISA_NAME="${name}")
-  # -O2 halves the compile time, and the loops that matter are unrolled and vectorised by hand.
-  target_compile_options(${entry} PRIVATE ${ARGN} -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>
-    $<$<NOT:$<CONFIG:Debug>>:-O2> $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap -fpeel-loops>)
+  # The second line lets GCC unroll a solve of fixed width and keep it in registers. GCC 12 then warns of iterations
+  # that cannot happen.
+  set(gcc_flags -fno-gnu-unique
+    --param=max-completely-peeled-insns=2000 -fno-tree-loop-distribute-patterns -Wno-aggressive-loop-optimizations)
+  target_compile_options(${entry} PRIVATE ${ARGN} -fno-lto "$<$<CXX_COMPILER_ID:GNU>:${gcc_flags}>")
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${object} $<TARGET_OBJECTS:${entry}>
     COMMAND ${CMAKE_OBJCOPY} -G ${entry} ${object}

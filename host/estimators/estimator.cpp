@@ -12,10 +12,13 @@ bool is_logistic(const Job& job) { return job.settings().estimator == Estimator:
 
 void allocate_fits(Job& job) {
   Outcome& outcome = job.outcome();
-  const auto allocate = [&](Index each, auto&... arrays) { (job.allocate(arrays, job.problems() * each), ...); };
-  allocate(job.coefficients(), outcome.estimate, outcome.std_error);
-  allocate(1, outcome.status, outcome.n, outcome.rank, outcome.intercept, outcome.residual_norm, outcome.model_norm);
-  if (is_logistic(job)) allocate(1, outcome.deviance, outcome.null_deviance, outcome.log_lik);
+  const Index count = job.problems();
+  const Index cells = count * job.coefficients();
+  job.allocate(Sized{outcome.estimate, cells}, Sized{outcome.std_error, cells}, Sized{outcome.status, count},
+               Sized{outcome.n, count}, Sized{outcome.rank, count}, Sized{outcome.intercept, count},
+               Sized{outcome.residual_norm, count}, Sized{outcome.model_norm, count});
+  if (is_logistic(job))
+    job.allocate(Sized{outcome.deviance, count}, Sized{outcome.null_deviance, count}, Sized{outcome.log_lik, count});
 }
 
 kernels::Fits bind_fits(Chunk& chunk, Extras extras) {

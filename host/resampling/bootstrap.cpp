@@ -70,11 +70,9 @@ Bootstrap run(Job& job, const BootstrapOptions& options) {
   outcome.seed = options.seed ? *options.seed : fresh_seed();
   const Index cells = job.problems() * job.coefficients();
   allocate_fits(job);
-  job.allocate(outcome.bias, cells);
-  job.allocate(outcome.conf_low, cells);
-  job.allocate(outcome.conf_high, cells);
-  job.allocate(outcome.valid_replicates, cells);
-  if (options.keep_replicates) job.allocate(outcome.replicates, cells * outcome.replicate_count);
+  job.allocate(Sized{outcome.bias, cells}, Sized{outcome.conf_low, cells}, Sized{outcome.conf_high, cells},
+               Sized{outcome.valid_replicates, cells});
+  if (options.keep_replicates) job.allocate(Sized{outcome.replicates, cells * outcome.replicate_count});
 
   const auto width = static_cast<double>(job.coefficients());
   const auto replicates = static_cast<double>(outcome.replicate_count);

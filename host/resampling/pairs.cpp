@@ -1,6 +1,7 @@
 #include "host/resampling/pairs.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/data/keys.hpp"
 #include "host/resampling/streams.hpp"
@@ -12,6 +13,15 @@ namespace manyfit::host {
 using kernels::Flag;
 using kernels::Items;
 
+namespace {
+
+/// Steps are about this long at the back end's peak, so that a job can report progress and stop.
+constexpr double kStepSeconds = 0.05;
+/// What a draw costs, in the flops that would take as long.
+constexpr double kFlopsPerDraw = 40;
+
+}  // namespace
+
 bool PairsResampler::takes_shortcut(const Job& job, std::span<const Index> indices) {
   return job.traits().shortcuts && job.settings().estimator == Estimator::kOls && job.design().frequency < 0 &&
          indices.empty() && job.coefficients() < kernels::ReplicateSolve::kWidest;
@@ -19,7 +29,17 @@ bool PairsResampler::takes_shortcut(const Job& job, std::span<const Index> indic
 
 PairsResampler::PairsResampler(Chunk& chunk, const Samples& samples, const kernels::Fits& fits,
                                const Problems& linearised, std::span<const Index> indices, bool with_jackknife)
-    : chunk_(chunk), samples_(samples), indices_(indices) {
+    : chunk_(chunk),
+      samples_(samples),
+      indices_(indices),
+      total_draws_(static_cast<double>(samples.total_rows)),
+      most_draws_(static_cast<double>(samples.rows.longest)) {
+  if (samples.frequency != nullptr) {
+    std::vector<double> observations(static_cast<std::size_t>(samples.count));
+    chunk.worker().download(observations.data(), samples.rules.observations, samples.count * Index{sizeof(double)});
+    total_draws_ = std::reduce(observations.begin(), observations.end());
+    most_draws_ = std::ranges::max(observations);
+  }
   kernels::Scope& scope = chunk.scope();
   const Index width = samples.rows.coefficients();
   const Index cells = samples.count * width;
@@ -39,7 +59,7 @@ PairsResampler::PairsResampler(Chunk& chunk, const Samples& samples, const kerne
     projection_.basis = scope.make<double>(projection_.basis_stride * (width + 1));
   }
   if (with_jackknife) {
-    projection_.moments = scope.make<double>(cells * samples.rows.parts() * 2);
+    projection_.moments = scope.make<double>(cells * projection_.parts() * 2);
     projection_.pivotal = scope.zeros<Flag>(samples.total_rows);
   }
   if (with_jackknife || projection_.basis != nullptr) chunk.worker().run(projection_, fitted_);
@@ -61,7 +81,14 @@ void PairsResampler::refit(Items entries, Weigh weigh, double* values, Index str
   const kernels::Rows& rows = samples_.rows;
   const double bytes = static_cast<double>(rows.longest) * (8 + working_bytes_per_row(job)) +
                        32 * static_cast<double>(rows.parts() * (rows.slots() + 6) * rows.slots());
-  const Index most = std::max<Index>(1, static_cast<Index>(static_cast<double>(job.traits().chunk_bytes) / bytes));
+  const double by_memory = static_cast<double>(job.traits().chunk_bytes) / bytes;
+  const double by_time = kStepSeconds * job.traits().flops / (kFlopsPerDraw * most_draws_);
+  // Threads need a view each, even if those do not fit their caches.
+  const Index least = job.settings().memory_limit == 0 && job.traits().memory == Memory::kHost && samples_.count == 1 &&
+                              rows.parts() < 64
+                          ? job.settings().threads
+                          : 1;
+  const Index most = std::max(least, static_cast<Index>(std::min(by_memory, by_time)));
   for (Index first = 0; first < entries.count; first += most) {
     chunk_.poll();
     kernels::Scope scope(chunk_.worker());
@@ -98,12 +125,12 @@ void PairsResampler::replicate(double* values) {
   const std::uint64_t* keys = upload_keys();
   const Index* indices = indices_.empty() ? nullptr : chunk_.scope().upload(indices_.data(), std::ssize(indices_));
 
-  // A round is short enough to report progress and stop, and long enough to fill every thread's vectors.
-  constexpr double kRoundSeconds = 0.05;
+  // A round is one step, but at least enough to fill every thread's vectors.
   constexpr Index kLeastRound = 48;
   const auto slots = static_cast<double>(samples_.rows.slots());
-  const double seconds_each = static_cast<double>(samples_.total_rows) * (slots * slots + 40) / job.traits().flops;
-  const Index round = kernels::round_up(static_cast<Index>(std::min(kRoundSeconds / seconds_each, 1e9)) + 1,
+  const double seconds_each =
+      (static_cast<double>(samples_.total_rows) * slots * slots + total_draws_ * kFlopsPerDraw) / job.traits().flops;
+  const Index round = kernels::round_up(static_cast<Index>(std::min(kStepSeconds / seconds_each, 1e9)) + 1,
                                         kLeastRound * job.settings().threads);
   for (Index first = 0; first < replicates; first += round) {
     kernels::Scope scope(worker);
@@ -153,7 +180,7 @@ const double* PairsResampler::acceleration() {
       pivotal, [&](const kernels::Views& views) { return kernels::WeighWithoutRow{{}, views, samples_.count}; },
       without, 1);
   auto* result = scope.make<double>(samples_.count * width);
-  chunk_.worker().run(kernels::Accelerate{{}, projection_, pivotal, without, result}, fitted_);
+  chunk_.worker().run(kernels::Accelerate{projection_, pivotal, without, result}, fitted_);
   return result;
 }
 

@@ -35,6 +35,9 @@ class PairsResampler {
   std::span<const Index> indices_;
   kernels::ProjectRows projection_;
   kernels::Items fitted_;
+  /// What one replicate draws: in all samples, and in the largest.
+  double total_draws_;
+  double most_draws_;
 };
 
 }  // namespace manyfit::host

@@ -7,9 +7,9 @@
 namespace manyfit::host {
 namespace {
 
-/// The stream's counter has 32 bits for the replicate and for the node.
 constexpr Index kMostReplicates = 100'000'000;
-constexpr double kMostObservations = 1e11;
+/// One replicate of this many takes most of a minute, and cannot be interrupted.
+constexpr double kMostObservations = 1e10;
 
 /// Over all problems, counting a row `frequency` times.
 double count_observations(const Design& design) {
@@ -43,15 +43,18 @@ Index replicates_in(std::span<const Index> indices, const Job& job) {
 
 }  // namespace
 
-Index checked_replicates(const Job& job, const BootstrapOptions& options) {
+Index checked_replicates(Job& job, const BootstrapOptions& options) {
   const Index replicates = options.indices.empty() ? options.replicates : replicates_in(options.indices, job);
   if (replicates < 1 || replicates > kMostReplicates) {
     throw InvalidArgument("replicates is " + std::to_string(replicates) + ", but must be from 1 to " +
                           std::to_string(kMostReplicates) + ".");
   }
-  if (job.design().frequency >= 0 && count_observations(job.design()) > kMostObservations) {
+  if (job.design().frequency < 0) return replicates;
+  const double observations = count_observations(job.design());
+  job.scale_work(std::max(1.0, observations / static_cast<double>(job.design().rows + 1)));
+  if (observations > kMostObservations) {
     throw InvalidArgument(
-        "frequency adds up to more than 1e11 observations, and a replicate draws each of them. Are these precision "
+        "frequency adds up to more than 1e10 observations, and a replicate draws each of them. Are these precision "
         "weights? Then pass them as weights.");
   }
   return replicates;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "host/formula/design.hpp"
 #include "host/inference/outcome.hpp"
@@ -47,6 +48,15 @@ struct Settings {
   }
 };
 
+/// An array that Job::allocate is to make.
+template <class T>
+struct Sized {
+  Values<T>& values;
+  Index size;
+};
+template <class T>
+Sized(Values<T>&, Index) -> Sized<T>;
+
 class Chunk;
 
 /// One call: its design, its problems, the back end that runs them and the outcome that they fill.
@@ -62,12 +72,19 @@ class Job {
   [[nodiscard]] Index coefficients() const { return std::ssize(design_.coefficients); }
   [[nodiscard]] Outcome& outcome() { return *outcome_; }
 
-  /// An uninitialised array of the outcome, in the memory that the results were asked for in.
-  template <class T>
-  void allocate(Values<T>& values, Index size) {
-    const Index bytes = size * Index{sizeof(T)};
-    values = {settings_.results == Memory::kHost ? allocate_host(bytes) : engine_->allocate(bytes), size,
-              settings_.results};
+  /// Makes uninitialised arrays of the outcome, in the memory that the results were asked for
+  /// in. They share one block, which the allocator is more likely to have at hand from the last call.
+  template <class... T>
+  void allocate(Sized<T>... arrays) {
+    constexpr Index kAlignment = 256;
+    const auto bytes = []<class U>(Sized<U> array) {
+      return kernels::round_up(array.size * Index{sizeof(U)}, kAlignment);
+    };
+    const Index total = (bytes(arrays) + ...);
+    const std::shared_ptr<void> block =
+        settings_.results == Memory::kHost ? allocate_host(total) : engine_->allocate(total);
+    auto* next = static_cast<std::byte*>(block.get());
+    ((arrays.values = {{block, std::exchange(next, next + bytes(arrays))}, arrays.size, settings_.results}), ...);
   }
 
   /// Makes an optional array of the outcome, all zeros, unless a chunk has done so already.
@@ -80,6 +97,9 @@ class Job {
     }
     return values;
   }
+
+  /// Corrects Settings::passes, which decides how threads are used.
+  void scale_work(double factor) { settings_.passes *= factor; }
 
   /// Calls `body` once for each chunk, on several threads, or again for its halves if memory runs out.
   /// `extra` is what the body needs beyond one least-squares fit of each problem.

@@ -13,7 +13,7 @@ template <class Word, class Multiply>
 MF_FN void philox(Word (&counter)[4], std::uint64_t key, Multiply multiply) {
   auto key0 = static_cast<std::uint32_t>(key);
   auto key1 = static_cast<std::uint32_t>(key >> 32U);
-  MF_UNROLL
+  MF_UNROLL_FIXED
   for (int round = 0; round < 10; ++round) {
     const Word first = multiply(counter[0], 0xD2511F53U);
     const Word second = multiply(counter[2], 0xCD9E8D57U);
@@ -64,12 +64,14 @@ MF_FN Index count_ones(std::uint64_t word) {
 #endif
 }
 
-/// How many of `draws` go to the first `left` of the `rows` rows under the node that splits before leaf `middle`.
+/// The node of a leaf, and that of the split before leaf `middle`.
+MF_FN std::uint32_t leaf_node(Index leaf) { return static_cast<std::uint32_t>(2 * leaf); }
+MF_FN std::uint32_t split_node(Index middle) { return static_cast<std::uint32_t>(2 * middle - 1); }
+
+/// How many of `draws` go to the first `left` of the `rows` rows under a node, whose stream is `words`.
 /// Each round settles the draws whose coin shows 1, to the side that the next binary digit of left / rows names.
 template <class Words>
-MF_FN Index split_draws(StreamName name, Index middle, Index draws, Index left, Index rows) {
-  name.node = static_cast<std::uint32_t>(2 * middle - 1);
-  Words words(name);
+MF_FN Index split_draws(Words& words, Index draws, Index left, Index rows) {
   Index to_left = 0;
   for (Index remainder = left; draws > 0 && remainder > 0;) {
     Index settled = 0;
@@ -78,24 +80,30 @@ MF_FN Index split_draws(StreamName name, Index middle, Index draws, Index left, 
     if (coins > 0) settled += count_ones(words.next() << static_cast<unsigned>(64 - coins));
     draws -= settled;
     remainder *= 2;
-    if (remainder >= rows) {
-      remainder -= rows;
-      to_left += settled;
-    }
+    to_left += remainder >= rows ? settled : 0;
+    remainder -= remainder >= rows ? rows : 0;
   }
   return to_left;
 }
 
-/// Splits `rows` draws over the leaves of `rows` rows, and calls visit(leaf, draws) for each leaf in order.
-/// A node over several leaves gives its left child the largest power of two of them that leaves the right one some.
-template <class Words, class Visit>
-MF_FN void for_each_leaf(const StreamName& name, Index rows, Visit visit) {
+template <class Words>
+MF_FN Index split_draws(StreamName name, Index middle, Index draws, Index left, Index rows) {
+  name.node = split_node(middle);
+  Words words(name);
+  return split_draws(words, draws, left, rows);
+}
+
+/// Walks the tree over `rows` rows, and calls visit(leaf, draws) for each leaf in order. A node over several leaves
+/// gives its left child the largest power of two of them that leaves the right one some.
+/// split(middle, draws, left, rows) moves a node's draws for its left child out of `draws`, and returns them.
+template <class Draws, class Split, class Visit>
+MF_FN void walk_tree(Index rows, const Draws& all, Split split, Visit visit) {
   const Index leaves = ceil_div(rows, kLeafRows);
-  // The draws of the right children that wait their turn.
-  Index waiting[32];
+  // The draws of the right children that wait their turn, and above them those of the current node.
+  Draws waiting[34];
   int depth = 0;
+  waiting[0] = all;
   for (Index leaf = 0; leaf < leaves; ++leaf) {
-    Index draws = leaf == 0 ? rows : waiting[--depth];
     Index width = leaf & -leaf;
     if (leaf == 0) {
       for (width = 1; width < leaves;) width *= 2;
@@ -103,24 +111,32 @@ MF_FN void for_each_leaf(const StreamName& name, Index rows, Visit visit) {
     for (width /= 2; width > 0; width /= 2) {
       if (leaf + width >= leaves) continue;
       const Index below = lesser(2 * width * kLeafRows, rows - leaf * kLeafRows);
-      const Index left = split_draws<Words>(name, leaf + width, draws, width * kLeafRows, below);
-      waiting[depth++] = draws - left;
-      draws = left;
+      waiting[depth + 1] = split(leaf + width, waiting[depth], width * kLeafRows, below);
+      ++depth;
     }
-    visit(leaf, draws);
+    visit(leaf, waiting[depth--]);
   }
+}
+
+/// The walk for one replicate.
+template <class Words, class Visit>
+MF_FN void for_each_leaf(const StreamName& name, Index rows, Visit visit) {
+  const auto split = [&](Index middle, Index& draws, Index left, Index below) {
+    const Index to_left = split_draws<Words>(name, middle, draws, left, below);
+    draws -= to_left;
+    return to_left;
+  };
+  walk_tree(rows, rows, split, visit);
 }
 
 /// Spreads `draws` over the `rows` rows of a leaf, one byte of its stream for each try (Lemire, 2019). Calls
 /// add(row, 1) for a draw, and add(row, 0) for a rejected try. No count reaches 256 with a chance above 1e-500.
 template <class Words, class Add>
-MF_FN void draw_leaf(StreamName name, Index leaf, std::uint32_t rows, std::uint32_t draws, Add add) {
-  name.node = static_cast<std::uint32_t>(2 * leaf);
-  Words words(name);
+MF_FN void draw_leaf(Words& words, std::uint32_t rows, std::uint32_t draws, Add add) {
   if (rows == kLeafRows) {
     for (; draws >= 8; draws -= 8) {
       const std::uint64_t word = words.next();
-      MF_UNROLL
+      MF_UNROLL_FIXED
       for (unsigned byte = 0; byte < 8; ++byte) add(static_cast<std::uint32_t>(word >> (8 * byte)) & 255U, 1U);
     }
   }
@@ -128,7 +144,7 @@ MF_FN void draw_leaf(StreamName name, Index leaf, std::uint32_t rows, std::uint3
   while (draws > 0) {
     const std::uint64_t word = words.next();
     const auto try_bytes = [&](bool last) MF_INLINE {
-      MF_UNROLL
+      MF_UNROLL_FIXED
       for (unsigned byte = 0; byte < 8; ++byte) {
         const std::uint32_t product = (static_cast<std::uint32_t>(word >> (8 * byte)) & 255U) * rows;
         const std::uint32_t accepted = std::uint32_t{(product & 255U) >= threshold} & std::uint32_t{!last || draws > 0};
@@ -142,6 +158,13 @@ MF_FN void draw_leaf(StreamName name, Index leaf, std::uint32_t rows, std::uint3
       try_bytes(true);
     }
   }
+}
+
+template <class Words, class Add>
+MF_FN void draw_leaf(StreamName name, Index leaf, std::uint32_t rows, std::uint32_t draws, Add add) {
+  name.node = leaf_node(leaf);
+  Words words(name);
+  draw_leaf(words, rows, draws, add);
 }
 
 }  // namespace manyfit::kernels

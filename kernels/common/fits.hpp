@@ -33,25 +33,29 @@ struct Rules {
   }
 };
 
-/// One problem's numbers apart from its coefficients.
+/// A problem's numbers apart from its coefficients. Whole numbers are values too, so that lanes can hold them.
+template <class Value>
 struct Summary {
-  Status status = Status::kEmpty;
-  double n = 0;
-  Index rank = 0;
+  Value status = 0.0;
+  Value n = 0.0;
+  Value rank = 0.0;
   /// The slot whose column serves as the intercept (0 for an implicit one), or -1; and that column's value.
-  Index anchor = -1;
-  double anchor_value = 1;
-  double level = kNaN;
-  double residual_norm = kNaN;
-  double model_norm = kNaN;
+  Value anchor = -1.0;
+  Value anchor_value = 1.0;
+  Value level = double{kNaN};
+  Value residual_norm = double{kNaN};
+  Value model_norm = double{kNaN};
 };
 
+MF_FN constexpr double value_of(Status status) { return static_cast<std::uint8_t>(status); }
+
 /// The same for one slot. Slot 0 describes the intercept.
+template <class Value>
 struct SlotResult {
-  double estimate = kNaN;
-  double std_error = kNaN;
-  double centre = 0;
-  bool dependent = false;
+  Value estimate = double{kNaN};
+  Value std_error = double{kNaN};
+  Value centre = 0.0;
+  Value dependent = 0.0;
 };
 
 /// Where the results of a batch go: one value for each problem, or one for each coefficient of each problem.
@@ -76,37 +80,40 @@ struct Fits {
   /// orthonormal. Its rows and columns are zero for aliased coefficients.
   double* inverse = nullptr;
 
-  /// Writes one problem's results, given result(slot) and inverse_at(slot, slot) for the slots before the response's.
-  template <class Team, class Result, class InverseAt>
-  MF_FN void publish(const Team& team, const Rows& rows, Index slots, Index problem, const Summary& summary,
+  /// Writes the lanes' results, given result(slot) and inverse_at(slot, later slot) for the slots before the
+  /// response's.
+  template <class Team, class Lanes, class Value, class Result, class InverseAt>
+  MF_FN void publish(const Team& team, const Lanes& lanes, const Rows& rows, Index slots, const Summary<Value>& summary,
                      Result result, InverseAt inverse_at) const {
     const Index width = rows.coefficients();
-    const auto coefficient = [&](Index slot) MF_INLINE -> Index {
-      if (slot == 0) return summary.anchor < 0 ? -1 : summary.anchor - 1 + rows.implicit();
-      return slot == summary.anchor ? -1 : slot - 1 + rows.implicit();
-    };
+    const Index first_slot = 1 - rows.implicit();
     team.once([&]() MF_INLINE {
-      status[problem] = summary.status;
-      n[problem] = summary.n;
-      rank[problem] = static_cast<std::int32_t>(summary.rank);
-      intercept[problem] = static_cast<std::int32_t>(coefficient(0));
-      residual_norm[problem] = summary.residual_norm;
-      model_norm[problem] = summary.model_norm;
-      if (level != nullptr) level[problem] = summary.level;
+      lanes.store(reinterpret_cast<std::uint8_t*>(status), 1, summary.status);
+      lanes.store(n, 1, summary.n);
+      lanes.store(rank, 1, summary.rank);
+      lanes.store(intercept, 1, max(summary.anchor - static_cast<double>(first_slot), -1.0));
+      lanes.store(residual_norm, 1, summary.residual_norm);
+      lanes.store(model_norm, 1, summary.model_norm);
+      if (level != nullptr) lanes.store(level, 1, summary.level);
     });
+    // The coefficient of a column that serves as the intercept takes the results of slot 0.
+    const auto is_anchor = [&](Index slot) MF_INLINE { return summary.anchor == static_cast<double>(slot); };
+    const SlotResult<Value> anchored = result(0);
     team.each(0, slots - 1, [&](Index slot) MF_INLINE {
-      if (coefficient(slot) < 0) return;
-      const Index index = problem * width + coefficient(slot);
-      const SlotResult found = result(slot);
-      estimate[index] = found.estimate;
-      std_error[index] = found.std_error;
-      if (dependent != nullptr) dependent[index] = Flag{found.dependent};
-      if (centre != nullptr) centre[index] = slot == 0 ? summary.anchor_value : found.centre;
+      if (slot < first_slot) return;
+      const Index j = slot - first_slot;
+      const SlotResult<Value> own = result(slot);
+      lanes.store(estimate + j, width, select(is_anchor(slot), anchored.estimate, own.estimate));
+      lanes.store(std_error + j, width, select(is_anchor(slot), anchored.std_error, own.std_error));
+      if (dependent != nullptr)
+        lanes.store(dependent + j, width, select(is_anchor(slot), anchored.dependent, own.dependent));
+      if (centre != nullptr) lanes.store(centre + j, width, select(is_anchor(slot), summary.anchor_value, own.centre));
       if (inverse == nullptr) return;
       for (Index other = 0; other < slots - 1; ++other) {
-        if (coefficient(other) >= 0) {
-          inverse[index * width + coefficient(other)] = other < slot ? 0.0 : inverse_at(slot, other);
-        }
+        if (other < first_slot) continue;
+        const Value entry = other < slot ? Value(0.0) : inverse_at(slot, other);
+        lanes.store(inverse + j * width + other - first_slot, width * width,
+                    select(is_anchor(slot), other == slot ? inverse_at(0, 0) : inverse_at(0, other), entry));
       }
     });
   }
@@ -114,9 +121,10 @@ struct Fits {
   /// Writes a problem that has no estimates.
   template <class Team>
   MF_FN void reject(const Team& team, const Rows& rows, Index problem, Status why, double count) const {
-    const Summary summary{.status = why, .n = count, .anchor = rows.implicit() - 1};
+    const Summary<double> summary{
+        .status = value_of(why), .n = count, .anchor = static_cast<double>(rows.implicit() - 1)};
     publish(
-        team, rows, rows.slots(), problem, summary, [](Index) { return SlotResult{}; },
+        team, OneLane{problem}, rows, rows.slots(), summary, [](Index) { return SlotResult<double>{}; },
         [](Index, Index) { return 0.0; });
   }
 

@@ -24,7 +24,7 @@ struct GatedSolve {
   Rows rows;
   Rules rules;
   Fits fits;
-  /// Out: set for a problem that needs the orthogonal route, whose `fits` are then untouched.
+  /// Out: set for a problem that needs the orthogonal route, whose `fits` are then meaningless.
   Flag* failed = nullptr;
 
   [[nodiscard]] MF_FN static constexpr Index scratch(Index q) { return q * q + 5 * q; }
@@ -80,25 +80,23 @@ struct GatedSolve {
       std_error[j] = select(parts.keep[j] != 0.0, spread * sigma * abs(per_unit), kNaN);
     });
 
-    lanes.each([&](Index problem, auto lane) MF_INLINE {
-      team.once([&]() MF_INLINE { failed[problem] = Flag{lane(passed) == 0}; });
-      if (lane(passed) == 0) return;
-      const Summary summary{.status = lane(columns.aliased) == 0 ? Status::kOk : Status::kRankDeficient,
-                            .n = lane(n),
-                            .rank = static_cast<Index>(lane(columns.rank)),
-                            .anchor = static_cast<Index>(lane(columns.anchor)),
-                            .anchor_value = lane(columns.anchor_value),
-                            .level = lane(level),
-                            .residual_norm = lane(residual_norm),
-                            .model_norm = lane(model_norm)};
-      fits.publish(
-          team, rows, q, problem, summary,
-          [&](Index j) MF_INLINE {
-            const bool dependent = j == 0 ? lane(columns.second_constant) != 0 : lane(parts.keep[j]) == 0;
-            return SlotResult{lane(estimate[j]), lane(std_error[j]), lane(parts.shift[j]), dependent};
-          },
-          [&](Index j, Index k) MF_INLINE { return lane(a[j * q + k]); });
-    });
+    team.once([&]() MF_INLINE { lanes.store(failed, 1, 1.0 - passed); });
+    const Summary<Value> summary{
+        .status = select(columns.aliased == 0.0, value_of(Status::kOk), value_of(Status::kRankDeficient)),
+        .n = n,
+        .rank = columns.rank,
+        .anchor = columns.anchor,
+        .anchor_value = columns.anchor_value,
+        .level = level,
+        .residual_norm = residual_norm,
+        .model_norm = model_norm};
+    fits.publish(
+        team, lanes, rows, q, summary,
+        [&](Index j) MF_INLINE {
+          return SlotResult<Value>{estimate[j], std_error[j], parts.shift[j],
+                                   j == 0 ? columns.second_constant : 1.0 - parts.keep[j]};
+        },
+        [&](Index j, Index k) MF_INLINE { return Value(a[j * q + k]); });
   }
 
  private:

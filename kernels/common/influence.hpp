@@ -72,25 +72,27 @@ struct ProjectRows {
   double* moments = nullptr;
   Flag* pivotal = nullptr;
 
-  [[nodiscard]] MF_FN Index parts() const { return geometry.rows.parts(); }
+  /// A part is one tile, so that a single sample of modest length still fills a GPU.
+  [[nodiscard]] MF_FN Index parts() const { return greater(Index{1}, ceil_div(geometry.rows.longest, kTileRows)); }
+  [[nodiscard]] MF_FN double* moments_of(Index sample, Index part) const {
+    return moments + (sample * parts() + part) * 2 * geometry.rows.coefficients();
+  }
   [[nodiscard]] MF_FN Index scratch() const { return (2 * geometry.rows.coefficients() + 4) * kTileRows; }
 
   template <class Team, class Scratch>
   MF_FN void operator()(const Team& team, Index sample, Index part, Scratch scratch) const {
     const Index p = geometry.rows.coefficients();
-    double* sums = moments != nullptr ? moments + (sample * parts() + part) * 2 * p : nullptr;
-    if (sums != nullptr) team.each(0, 2 * p, [&](Index k) { sums[k] = 0; });
-    for_tiles(geometry.rows, sample, segment(geometry.rows, sample, part), [&](const Span& span) MF_INLINE {
-      const auto projected = scratch + (p + 3) * kTileRows;
-      const Index first = geometry.rows.first_row(sample) + span.begin;
-      project(team, sample, span, scratch, projected);
-      for (Index k = 0; k <= p && basis != nullptr; ++k) {
-        team.across(0, span.count, [&](auto at) MF_INLINE {
-          at.store(basis + k * basis_stride + first, at.load(projected + k * kTileRows));
-        });
-      }
-      if (sums != nullptr) add_moments(team, sample, first, span.count, projected, scratch, sums);
-    });
+    const Span span(geometry.rows, sample, part * kTileRows, kTileRows);
+    if (span.count == 0) return;
+    const auto projected = scratch + (p + 3) * kTileRows;
+    const Index first = geometry.rows.first_row(sample) + span.begin;
+    project(team, sample, span, scratch, projected);
+    for (Index k = 0; k <= p && basis != nullptr; ++k) {
+      team.across(0, span.count, [&](auto at) MF_INLINE {
+        at.store(basis + k * basis_stride + first, at.load(projected + k * kTileRows));
+      });
+    }
+    if (moments != nullptr) add_moments(team, sample, first, span.count, projected, scratch, moments_of(sample, part));
   }
 
  private:
@@ -124,14 +126,12 @@ struct ProjectRows {
   template <class Team, class Scratch>
   MF_FN void combine(const Team& team, Index count, Scratch columns, const double* factors, Index stride,
                      Scratch result) const {
-    team.across(0, count, [&](auto at) MF_INLINE { at.store(result, 0.0); });
-    for (Index j = 0; j < geometry.rows.coefficients(); ++j) {
-      const double factor = factors[j * stride];
-      if (factor == 0) continue;
-      team.across(0, count, [&](auto at) MF_INLINE {
-        at.store(result, fma(factor, at.load(columns + j * kTileRows), at.load(result)));
-      });
-    }
+    const Index p = geometry.rows.coefficients();
+    team.across(0, count, [&](auto at) MF_INLINE {
+      decltype(at.load(factors)) total = 0.0;
+      for (Index j = 0; j < p; ++j) total = fma(factors[j * stride], at.load(columns + j * kTileRows), total);
+      at.store(result, total);
+    });
   }
 
   template <class Team, class Scratch>
@@ -162,21 +162,26 @@ struct ProjectRows {
       const double cubes = team.sum(
           count, [&](auto at) MF_INLINE { return copies(at) * influence(at) * influence(at) * influence(at); });
       team.once([&] {
-        sums[2 * j] += squares;
-        sums[2 * j + 1] += cubes;
+        sums[2 * j] = squares;
+        sums[2 * j + 1] = cubes;
       });
     }
   }
 };
 
 /// BCa's acceleration, the skewness of the jackknife influence values over 6 (Efron, 1987).
-struct Accelerate : Elementwise {
+struct Accelerate {
+  static constexpr Shape kShape = Shape::kProblem;
+
   ProjectRows projection;
   /// The pivotal rows, and for each the estimates without it. One that is NaN does not count.
   Items pivotal;
   const double* without = nullptr;
   /// Out: samples x coefficients.
   double* acceleration = nullptr;
+
+  [[nodiscard]] MF_FN Index width() const { return projection.geometry.rows.coefficients(); }
+  [[nodiscard]] MF_FN static Index scratch() { return 0; }
 
   template <class Team, class Scratch>
   MF_FN void operator()(const Team& team, Index sample, Scratch /*unused*/) const {
@@ -186,8 +191,13 @@ struct Accelerate : Elementwise {
     const Index begin = count_below(pivotal.list, pivotal.count, rows.first_row(sample));
     const Index end = count_below(pivotal.list, pivotal.count, rows.first_row(sample) + rows.size(sample));
     team.each(0, p, [&](Index j) {
-      double squares = sum_parts(rows, sample, projection.moments, 2 * p, 2 * j);
-      double cubes = sum_parts(rows, sample, projection.moments, 2 * p, 2 * j + 1);
+      double squares = 0;
+      double cubes = 0;
+      const double* moments = projection.moments_of(sample, 0) + 2 * j;
+      for (Index left = rows.size(sample); left > 0; left -= kTileRows, moments += 2 * p) {
+        squares += moments[0];
+        cubes += moments[1];
+      }
       for (Index i = begin; i < end; ++i) {
         const double influence =
             (geometry.fits.estimate[sample * p + j] - without[i * p + j]) * geometry.unit[sample * p + j];

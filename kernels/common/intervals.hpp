@@ -69,8 +69,9 @@ struct SummariseReplicates {
     const double mean = add_up([](auto offset) MF_INLINE { return offset; }) / count;
     const double deviation =
         sqrt(add_up([&](auto offset) MF_INLINE { return (offset - mean) * (offset - mean); }) / (count - 1));
-    // So is one within rounding of it, which matters when the fit is all but exact.
-    const double tie = max(kTie * max(std_error[item] * unit, deviation), 0x1p-50 * abs(centre) * unit);
+    // So is one within rounding of it, which matters when the replicates differ by nothing else.
+    const double rounding = max(1e-13 * std_error[item], 0x1p-50 * abs(centre));
+    const double tie = max(kTie * deviation, rounding * unit);
     const double below =
         add_up([&](auto offset) MF_INLINE { return select(abs(offset) <= tie, 0.5, select(offset < 0.0, 1.0, 0.0)); });
     team.once([&] {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 // MF_FN marks a function that both devices run, and MF_INLINE a lambda on a hot path. MF_UNROLL precedes a loop whose
-// length some callers fix at compile time.
+// length some callers fix at compile time, and MF_UNROLL_FIXED a short one whose length is always fixed.
 #ifdef __CUDACC__
 #define MF_FN __host__ __device__ __forceinline__
 #define MF_INLINE
@@ -15,8 +15,13 @@
 
 #ifdef __CUDA_ARCH__
 #define MF_UNROLL _Pragma("unroll")
+#define MF_UNROLL_FIXED _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define MF_UNROLL
+#define MF_UNROLL_FIXED
 #else
 #define MF_UNROLL
+#define MF_UNROLL_FIXED _Pragma("GCC unroll 16")
 #endif
 
 namespace manyfit::kernels {

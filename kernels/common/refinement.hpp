@@ -139,7 +139,7 @@ struct Refine {
 
   template <class Team>
   MF_FN void publish(const Team& team, Index problem, const Solution& solution, double residual_squares) const {
-    // Residuals this far below the response's own rounding are left over from an exact fit.
+    // Residuals and coefficients this far below the response's own rounding are left over from an exact fit.
     constexpr double kExactFit = 1e-38;
     const Factors& factors = residuals.factors;
     const Rows& rows = factors.job.rows;
@@ -150,9 +150,12 @@ struct Refine {
     const double unit = factors.scale(problem, 0);
     const double y_scale = factors.scale(problem, y);
 
-    Summary summary{.status = Status::kOk, .n = rules.count(rows, problem), .anchor = factors.anchor[problem]};
-    if (summary.anchor > 0) summary.anchor_value = shift[summary.anchor];
-    summary.rank = summary.anchor >= 0 ? 1 : 0;
+    const Index anchor = factors.anchor[problem];
+    Summary<double> summary{.status = value_of(Status::kOk),
+                            .n = rules.count(rows, problem),
+                            .rank = anchor >= 0 ? 1.0 : 0.0,
+                            .anchor = static_cast<double>(anchor),
+                            .anchor_value = anchor > 0 ? shift[anchor] : 1};
     Wide<double> level{solution.high[0], solution.low[0]};
     double model_squares = 0;
     for (Index j = 1; j < y; ++j) {
@@ -160,13 +163,14 @@ struct Refine {
         ++summary.rank;
         level = level + Wide<double>{solution.high[j], solution.low[j]} * factors.shift(problem, j);
         model_squares = fma(r[j * q + y], r[j * q + y], model_squares);
-      } else if (j != summary.anchor && rules.allows(rows, problem, j)) {
-        summary.status = Status::kRankDeficient;
+      } else if (j != anchor && rules.allows(rows, problem, j)) {
+        summary.status = value_of(Status::kRankDeficient);
       }
     }
-    const bool exact = summary.rank >= rows.size(problem) || residual_squares <= kExactFit * model_squares;
+    const bool exact =
+        summary.rank >= static_cast<double>(rows.size(problem)) || residual_squares <= kExactFit * model_squares;
     const double residual_norm = exact ? 0 : sqrt(residual_squares);
-    const double freedom = summary.n - static_cast<double>(summary.rank);
+    const double freedom = summary.n - summary.rank;
     const double sigma = rules.unit_variance ? unit : freedom > 0 ? residual_norm / sqrt(freedom) / y_scale : kNaN;
     summary.level = (level.high + level.low) / y_scale;
     summary.residual_norm = residual_norm / y_scale / unit;
@@ -174,12 +178,13 @@ struct Refine {
 
     const auto x_scale = [&](Index j) { return j == 0 ? 1 : factors.scale(problem, j); };
     fits.publish(
-        team, rows, q, problem, summary,
+        team, OneLane{problem}, rows, q, summary,
         [&](Index j) {
-          if (!solution.keeps(j)) return SlotResult{.dependent = true};
+          if (!solution.keeps(j)) return SlotResult<double>{.dependent = 1};
           const double per_unit = j == 0 ? 1 / summary.anchor_value : x_scale(j);
-          return SlotResult{solution.high[j] / y_scale * per_unit, sqrt(solution.variance[j]) * sigma * abs(per_unit),
-                            summary.anchor < 0 ? 0 : shift[j], solution.dependent[j] != 0};
+          const double estimate = exact && abs(solution.high[j]) < kExactFit ? 0 : solution.high[j];
+          return SlotResult<double>{estimate / y_scale * per_unit, sqrt(solution.variance[j]) * sigma * abs(per_unit),
+                                    anchor < 0 ? 0 : shift[j], solution.dependent[j]};
         },
         [&](Index j, Index k) { return solution.inverse[k * q + j] * x_scale(j) * unit; });
   }

@@ -62,15 +62,10 @@ struct ReplicateSolve {
       const double* map = to_coefficients + (sample * p + j) * p;
       Value step = 0.0;
       for (Index k = 0; k < p; ++k) step = fma(map[k], a[k * d + p], step);
-      const Value value = fma(step, reach, sample_estimate[j]);
-      lanes.each([&](Index replicate, auto lane)
-                     MF_INLINE { values[(sample * p + j) * replicates + replicate] = lane(value); });
+      lanes.store(values + (sample * p + j) * replicates, 1, fma(step, reach, sample_estimate[j]));
     });
-    team.once([&]() MF_INLINE {
-      lanes.each([&](Index replicate, auto lane) MF_INLINE {
-        failed[sample * count + replicate - first] = Flag{!(lane(trace) < kGate + static_cast<double>(d))};
-      });
-    });
+    const Value refit = select(trace < kGate + static_cast<double>(d), 0.0, 1.0);
+    team.once([&]() MF_INLINE { lanes.store(failed + (sample * count - first), 1, refit); });
   }
 };
 

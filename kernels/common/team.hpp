@@ -129,10 +129,10 @@ struct OneLane {
   [[nodiscard]] MF_FN double get(Read read) const {
     return read(item);
   }
-  /// body(item, lane) for each item, where lane(value) is that item's share of a value.
-  template <class Body>
-  MF_FN void each(Body body) const {
-    body(item, [](double value) { return value; });
+  /// array[item * stride] = that item's share of `value`, for each item.
+  template <class T>
+  MF_FN void store(T* array, Index stride, double value) const {
+    array[item * stride] = static_cast<T>(value);
   }
 };
 

@@ -25,8 +25,7 @@ void launch_on_host(Crew& crew, int kind, const void* erased, Items items) {
   Functors::visit(kind, erased, [&]<class Functor>(const Functor& functor) {
     Index count = items.count;
     if constexpr (Functor::kShape == Shape::kRows) count *= functor.parts();
-    const Index grain = std::is_base_of_v<Elementwise, Functor> ? 1024 : 1;
-    crew.split(count, grain, [&](Index begin, Index end, int thread) {
+    crew.split(count, 1, [&](Index begin, Index end, int thread) {
       run_range<Team>(functor, items, begin, end, crew.scratch(thread, functor.scratch()));
     });
   });

@@ -11,32 +11,10 @@ constexpr Index kWidestInLanes = 24;
 /// From this many slots on, threads share one problem's columns when there are too few segments to go round.
 constexpr Index kWide = 256;
 
-Span all_rows(const Rows& rows, Index problem) { return {rows, problem, 0, rows.longest}; }
+MF_FN Span all_rows(const Rows& rows, Index problem) { return {rows, problem, 0, rows.longest}; }
 
 bool is_narrow(const Rows& rows) {
   return rows.weights == nullptr && rows.predictors < kNarrowest && (rows.x_by_row || rows.x_layout.row_stride == 1);
-}
-
-/// Sums kLanes narrow spans, and leaves one in each lane of the scratch that GatedSolve describes.
-/// spans(lane) gives all rows of a problem and the span to sum.
-template <Index kStored, class Spans>
-MF_FN void sum_in_lanes(bool by_row, Spans spans, Pack* a) {
-  constexpr Index kSlots = kStored + 1;
-  Pack partial[kSlots * kSlots][kLanes];
-  for (Index lane = 0; lane < kLanes; ++lane) {
-    const auto [whole, span] = spans(lane);
-    double shifts[kStored];
-    unrolled<kStored>([&, &whole = whole](Index j) MF_INLINE {
-      shifts[j] = whole.count > 0 ? shift_of(whole, j) : 0;
-      a[kSlots * kSlots + j + 1].lanes[lane] = shifts[j];
-    });
-    a[0].lanes[lane] = static_cast<double>(span.count);
-    sum_narrow(span, by_row, shifts,
-               [&](Index j, Index k, Pack sums) MF_INLINE { partial[j * kSlots + k][lane] = sums; });
-  }
-  for (Index j = 0; j < kSlots; ++j) {
-    for (Index k = greater(j, Index{1}); k < kSlots; ++k) a[j * kSlots + k] = sum_each(partial[j * kSlots + k]);
-  }
 }
 
 /// A batch's segments, numbered problem after problem, with rows.parts() for each.
@@ -50,29 +28,46 @@ struct Segments {
   [[nodiscard]] MF_FN Span span(Index i) const { return segment(rows, problem(i), parts == 1 ? 0 : i % parts); }
 };
 
-/// Sums segments [first, first + count), at most kLanes, into the lanes of `a`.
+/// Sums segments [first, first + count), at most kLanes, and leaves one in each lane of GatedSolve's scratch `a`.
 template <Index kStored>
-__attribute__((noinline)) void sum_narrow_segments(const Segments& segments, Index first, Index count, Pack* a) {
-  const Rows rows = segments.rows;
-  const Segments local{rows, segments.problems, segments.parts};
-  sum_in_lanes<kStored>(
-      rows.x_by_row,
-      [&](Index lane) MF_INLINE {
-        const Index i = first + lesser(lane, count - 1);
-        Span span = local.span(i);
-        if (lane >= count) span.count = 0;
-        return std::pair{all_rows(rows, local.problem(i)), span};
-      },
-      a);
+__attribute__((noinline)) void sum_narrow_segments(const Segments& segments, const NarrowLayout layout, Index first,
+                                                   Index count, Pack* a) {
+  constexpr Index kSlots = kStored + 1;
+  const Rows& rows = segments.rows;
+  Pack partial[kSlots * kSlots][kLanes];
+  double shifts[kLanes][kStored];
+  double sizes[kLanes];
+  for (Index lane = 0; lane < kLanes; ++lane) {
+    Span span = all_rows(rows, segments.problem(first + lesser(lane, count - 1)));
+    span.predictors = kStored - 1;
+    if (span.count > 0) {
+      unrolled<kStored>([&](Index j) MF_INLINE { shifts[lane][j] = shift_of(span, j); });
+    } else {
+      std::fill_n(shifts[lane], kStored, 0.0);
+    }
+    if (segments.parts > 1 && lane < count) span = segments.span(first + lane);
+    if (lane >= count) span.count = 0;
+    sizes[lane] = static_cast<double>(span.count);
+    sum_narrow(span, layout, shifts[lane],
+               [&](Index j, Index k, Pack sums) MF_INLINE { partial[j * kSlots + k][lane] = sums; });
+  }
+  for (Index j = 0; j < kSlots; ++j) {
+    for (Index k = greater(j, Index{1}); k < kSlots; ++k) a[j * kSlots + k] = sum_each(partial[j * kSlots + k]);
+  }
+  a[0] = Pack::load(sizes);
+  unrolled<kStored>([&](Index j) MF_INLINE {
+    a[kSlots * kSlots + j + 1] = Pack::from([&](Index lane) MF_INLINE { return shifts[lane][j]; });
+  });
 }
 
 /// Short, narrow problems: nothing but their results reaches memory.
 template <Index kStored>
 void solve_narrow(const GatedSolve solve, Items problems, Index begin, Index end) {
   Pack a[GatedSolve::scratch(kStored + 1)];
+  const NarrowLayout layout(solve.rows);
   for (Index first = begin; first < end; first += kLanes) {
     const Index count = lesser(kLanes, end - first);
-    sum_narrow_segments<kStored>({solve.rows, problems, 1}, first, count, a);
+    sum_narrow_segments<kStored>({solve.rows, problems, 1}, layout, first, count, a);
     solve(SerialTeam{}, VectorLanes{problems, first, count}, &a[0], kStored + 1);
   }
 }
@@ -92,8 +87,9 @@ class Partials {
       Pack a[GatedSolve::scratch(kNarrowest + 1)] = {};
       for (Index first = begin; first < end; first += kLanes) {
         const Index count = lesser(kLanes, end - first);
-        with_constant<kNarrowest>(q_ - 1,
-                                  [&](auto stored) { sum_narrow_segments<stored>(segments_, first, count, a); });
+        with_constant<kNarrowest>(q_ - 1, [&](auto stored) {
+          sum_narrow_segments<stored>(segments_, NarrowLayout(segments_.rows), first, count, a);
+        });
         for (Index lane = 0; lane < count; ++lane) {
           for (Index cell = 0; cell < size_; ++cell) of(first + lane)[cell] = a[cell].lanes[lane];
         }
@@ -176,11 +172,12 @@ class Partials {
     const auto tile_at = [&](Index done) {
       return Span(rows, problem, whole.begin + done, lesser(step, whole.count - done));
     };
+    const Index following = lesser(i + 1, segments_.count() - 1);
     Tile tile(scratch, q_);
     for (Index done = 0; done < whole.count; done += step) {
-      tile.fill(tile_at(done), rows.x_by_row, shifts);
-      const bool last = done + step >= whole.count && i + 1 < segments_.count();
-      tile.add_products(sums, stripe, stripes, last ? segments_.span(i + 1) : tile_at(done + step), rows.x_by_row);
+      const Span next = done + step < whole.count ? tile_at(done + step) : segments_.span(following);
+      tile.fill(tile_at(done), next, rows.x_by_row, shifts);
+      tile.add_products(sums, stripe, stripes);
     }
   }
 

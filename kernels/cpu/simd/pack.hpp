@@ -80,15 +80,6 @@ struct Pack {
     });
 #endif
   }
-  MF_FN static Pack from_bytes(const std::uint8_t* bytes) {
-#if defined(__AVX512F__)
-    return _mm512_cvtepi64_pd(_mm512_maskz_cvtepu8_epi64(0xFF, _mm_loadu_si64(bytes)));
-#elif defined(__AVX2__)
-    return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(bytes)));
-#else
-    return from([&](Index lane) { return static_cast<double>(bytes[lane]); });
-#endif
-  }
 
  private:
   using Unaligned = double __attribute__((vector_size(8 * kLanes), aligned(8)));

@@ -18,9 +18,33 @@ MF_FN void load_transposed(const double* matrix, Index stride, Index width, cons
 /// Unweighted problems with at most this many stored columns, the response included, are summed in registers.
 inline constexpr Index kNarrowest = 6;
 
+/// How many values ahead of a narrow loop to fetch: to the same place in a later problem, or further down the column.
+MF_FN Index fetch_distance(const Rows& rows, const Layout& layout) {
+  constexpr Index kRowsAhead = 256;
+  if (layout.sample_stride == 0 || rows.parts() > 1) return kRowsAhead * layout.row_stride;
+  return ceil_div(kRowsAhead, greater(rows.longest, Index{1})) * layout.sample_stride;
+}
+
+MF_FN void fetch(const double* values, Index offset) {
+  // The address may lie past the array, which is harmless only as an integer.
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(values) + static_cast<std::uintptr_t>(offset) * 8;
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+struct NarrowLayout {
+  bool by_row;
+  Index x_ahead;
+  Index y_ahead;
+
+  explicit NarrowLayout(const Rows& rows)
+      : by_row(rows.x_by_row),
+        x_ahead(fetch_distance(rows, rows.x_layout)),
+        y_ahead(fetch_distance(rows, rows.y_layout)) {}
+};
+
 /// Sums one span of kStored stored columns, and calls keep(j, k, lanes) for the slots j <= k other than (0, 0).
 template <Index kStored, class Keep>
-MF_FN void sum_narrow(const Span& span, bool by_row, const double (&shifts)[kStored], Keep keep) {
+MF_FN void sum_narrow(const Span& span, const NarrowLayout& layout, const double (&shifts)[kStored], Keep keep) {
   constexpr Index kPredictors = kStored - 1;
   Pack sums[kStored];
   Pack products[kStored][kStored];
@@ -33,6 +57,7 @@ MF_FN void sum_narrow(const Span& span, bool by_row, const double (&shifts)[kSto
       Pack values[kStored];
       load_predictors(at, values);
       values[kPredictors] = at.load(span.y, span.y_stride);
+      fetch(span.y, at.index * span.y_stride + layout.y_ahead);
       unrolled<kStored>([&](Index j) MF_INLINE { values[j] = at.clipped(values[j] - shifts[j]); });
       unrolled<kStored>([&](auto j) MF_INLINE {
         sums[j] = sums[j] + values[j];
@@ -41,8 +66,10 @@ MF_FN void sum_narrow(const Span& span, bool by_row, const double (&shifts)[kSto
       });
     });
   };
-  if (by_row) {
+  if (layout.by_row) {
     sweep([&](auto at, Pack* values) MF_INLINE {
+      unrolled<kPredictors>(
+          [&](Index j) MF_INLINE { fetch(span.column(0), at.index * span.x_stride + j * kLanes + layout.x_ahead); });
       unrolled<ceil_div(kPredictors, kLanes)>([&](auto group) MF_INLINE {
         constexpr Index kFirst = group * kLanes;
         constexpr Index kWidth = lesser(kLanes, kPredictors - kFirst);
@@ -53,7 +80,10 @@ MF_FN void sum_narrow(const Span& span, bool by_row, const double (&shifts)[kSto
     });
   } else {
     sweep([&](auto at, Pack* values) MF_INLINE {
-      unrolled<kPredictors>([&](Index j) MF_INLINE { values[j] = at.load(span.x[j] + span.x_start); });
+      unrolled<kPredictors>([&](Index j) MF_INLINE {
+        values[j] = at.load(span.x[j] + span.x_start);
+        fetch(span.x[j] + span.x_start, at.index + layout.x_ahead);
+      });
     });
   }
   unrolled<kStored>([&](auto j) MF_INLINE {
@@ -71,16 +101,22 @@ class Tile {
 
   Tile(double* scratch, Index slots) : data_(scratch), slots_(slots), stride_(stride(slots)) {}
 
-  void fill(const Span& span, bool by_row, const double* shifts) {
+  /// Copies `span`. This and add_products also fetch `next`, one stream of it in each of their loops, so that memory
+  /// and arithmetic overlap.
+  void fill(const Span& span, const Span& next, bool by_row, const double* shifts) {
     rows_ = round_up(span.count, kLanes);
+    next_ = &next;
+    by_row_ = by_row;
     const VectorTeam team;
     team.across(0, span.count, [&](auto at) MF_INLINE {
       at.clipped(span.weights != nullptr ? sqrt(span.weight(at)) : Pack(1.0)).store(data_ + at.index);
     });
     const Index transposed = by_row ? span.predictors : 0;
+    const Index blocks = bands() * (bands() + 1) / 2;
     if (by_row) {
-      const double* matrix = span.x[0] + span.x_start;
-      team.across(0, span.count, [&, tile = *this, stride = span.x_stride](auto at) MF_INLINE {
+      const double* matrix = span.column(0);
+      team.across(0, span.count, [&, tile = *this, stride = span.x_stride, ahead = stream(blocks)](auto at) MF_INLINE {
+        for (Index k = 0; k < transposed - blocks; ++k) fetch(ahead, at.index * (transposed - blocks) + k * kLanes);
         for (Index first = 0; first < transposed; first += kLanes) {
           Pack columns[kLanes];
           load_transposed(matrix + first, stride, lesser(kLanes, transposed - first), at, columns);
@@ -91,32 +127,25 @@ class Tile {
       });
     }
     for (Index j = transposed; j <= span.predictors; ++j) {
+      const double* ahead = j >= blocks ? stream(j) : data_;
       team.across(0, span.count,
-                  [j, tile = *this, column = span.column(j), stride = span.stride(j), shift = shifts[j]](auto at)
-                      MF_INLINE { tile.put(j, at.index, at.load(column, stride) - shift); });
+                  [j, ahead, tile = *this, column = span.column(j), stride = span.stride(j), shift = shifts[j]](auto at)
+                      MF_INLINE {
+                        fetch(ahead, at.index);
+                        tile.put(j, at.index, at.load(column, stride) - shift);
+                      });
     }
   }
 
   /// Adds the tile's cross-product to the upper triangle of `sums`, or only every `stripes`-th band of its rows.
-  /// Meanwhile it fetches `next`, so that memory and arithmetic overlap.
-  void add_products(double* sums, Index stripe, Index stripes, const Span& next, bool by_row) const {
-    const Index bands = ceil_div(slots_, kBlock);
-    const Index blocks = ceil_div(bands * (bands + 1) / 2, stripes);
-    const Index streams = next.count > 0 ? next.predictors + 1 : 0;
-    // Row-major predictors are one stream, cut here into as many.
-    const auto stream = [&](Index k) -> const double* {
-      if (k >= streams) return data_;
-      return by_row && k < next.predictors ? next.column(0) + k * rows_ : next.column(k);
-    };
-    const Index per_block = streams > blocks ? 2 : 1;
-    Index fetched = 0;
-    for (Index band = stripe; band < bands; band += stripes) {
+  void add_products(double* sums, Index stripe, Index stripes) const {
+    Index block = 0;
+    for (Index band = stripe; band < bands(); band += stripes) {
       const Index j = band * kBlock;
-      for (Index k = j; k < slots_; k += kBlock, fetched += per_block) {
-        const Ahead ahead{stream(fetched), stream(fetched + per_block - 1)};
+      for (Index k = j; k < slots_; k += kBlock, ++block) {
         with_constant<kBlock>(lesser(kBlock, slots_ - k), [&](auto width) {
-          if (k == j) return add_block<width, width, true>(sums, j, k, ahead);
-          add_block<kBlock, width, false>(sums, j, k, ahead);
+          if (k == j) return add_block<width, width, true>(sums, j, k, stream(block));
+          add_block<kBlock, width, false>(sums, j, k, stream(block));
         });
       }
     }
@@ -126,10 +155,13 @@ class Tile {
   /// The side of a block of sums that fits in registers beside its operands.
   static constexpr Index kBlock = kLanes == 8 ? 4 : 3;
 
-  struct Ahead {
-    const double* first;
-    const double* second;
-  };
+  [[nodiscard]] Index bands() const { return ceil_div(slots_, kBlock); }
+
+  /// Stored column k of the next tile. Row-major predictors are one run of memory, cut here into as many streams.
+  [[nodiscard]] MF_FN const double* stream(Index k) const {
+    if (next_->count == 0 || k > next_->predictors) return data_;
+    return by_row_ && k < next_->predictors ? next_->column(0) + k * next_->count : next_->column(k);
+  }
 
   /// Slot 0 holds the roots of the weights, which are zero in the padding.
   MF_FN void put(Index stored, Index row, Pack value) const {
@@ -137,7 +169,7 @@ class Tile {
   }
 
   template <Index kHeight, Index kWidth, bool kDiagonal>
-  __attribute__((noinline)) void add_block(double* sums, Index j, Index k, Ahead ahead) const {
+  __attribute__((noinline)) void add_block(double* sums, Index j, Index k, const double* ahead) const {
     constexpr Index kGroups = ceil_div(kHeight * kWidth, kLanes);
     Pack totals[kGroups][kLanes];
     const auto total = [&](Index cell) MF_INLINE -> Pack& { return totals[cell / kLanes][cell % kLanes]; };
@@ -145,8 +177,7 @@ class Tile {
     const double* left = data_ + j * stride_;
     const double* right = data_ + k * stride_;
     for (Index row = 0; row < rows_; row += kLanes) {
-      __builtin_prefetch(ahead.first + row, 0, 2);
-      __builtin_prefetch(ahead.second + row, 0, 2);
+      fetch(ahead, row);
       Pack columns[kWidth];
       unrolled<kWidth>([&](Index b) MF_INLINE { columns[b] = Pack::load(right + b * stride_ + row); });
       unrolled<kHeight>([&](Index a) MF_INLINE {
@@ -170,6 +201,8 @@ class Tile {
   Index slots_;
   Index stride_;
   Index rows_ = 0;
+  const Span* next_ = nullptr;
+  bool by_row_ = false;
 };
 
 }  // namespace manyfit::kernels

@@ -105,11 +105,26 @@ struct VectorLanes {
   [[nodiscard]] MF_FN Pack get(Read read) const {
     return Pack::from([&](Index lane) MF_INLINE { return read(items[first + lesser(lane, count - 1)]); });
   }
-  template <class Body>
-  MF_FN void each(Body body) const {
-    for (Index lane = 0; lane < count; ++lane) {
-      body(items[first + lane], [lane](const Pack& value) MF_INLINE { return value.lanes[lane]; });
+  template <class T>
+  MF_FN void store(T* array, Index stride, Pack value) const {
+    if (items.list != nullptr || count < kLanes) return scatter(array, stride, value);
+    T* const start = array + first * stride;
+    if (stride != 1) {
+      unrolled<kLanes>([&](Index lane) MF_INLINE { start[lane * stride] = static_cast<T>(value.lanes[lane]); });
+    } else if constexpr (std::is_same_v<T, double>) {
+      value.store(start);
+    } else {
+      using Whole = std::int32_t __attribute__((vector_size(4 * kLanes)));
+      typedef T Narrow __attribute__((vector_size(sizeof(T) * kLanes)));  // NOLINT(modernize-use-using)
+      const Narrow narrow = __builtin_convertvector(__builtin_convertvector(value.lanes, Whole), Narrow);
+      std::memcpy(start, &narrow, sizeof narrow);
     }
+  }
+
+ private:
+  template <class T>
+  __attribute__((noinline)) void scatter(T* array, Index stride, Pack value) const {
+    for (Index lane = 0; lane < count; ++lane) array[items[first + lane] * stride] = static_cast<T>(value.lanes[lane]);
   }
 };
 
