@@ -69,6 +69,20 @@ TEST_P(LongJob, FitInChunksEndsAtOneOrIsCancelled) {
       Cancelled);
 }
 
+TEST_P(LongJob, FewRowsWithLargeFrequenciesCanBeCancelled) {
+  if (on_gpu()) GTEST_SKIP() << "A GPU draws these replicates in one step.";
+  Table data;
+  data.add("y", Numbers{1, 2, 4, 8}).add("count", Numbers{4e5, 1e5, 3e5, 2e5});
+  const auto stop_once_started = [](double done) { return done == 0; };
+  EXPECT_THROW(std::ignore = bootstrap("y ~ 1", data,
+                                       {.frequency = "count",
+                                        .replicates = 20'000,
+                                        .backend = backend(),
+                                        .threads = 1,
+                                        .progress = stop_once_started}),
+               Cancelled);
+}
+
 TEST_P(LongJob, CancellingLeavesTheBackEndUsable) {
   const Sample sample = random_sample({.sizes = {20, 30}});
   const Fit before = lstsq(sample.batch(), {.backend = backend()});

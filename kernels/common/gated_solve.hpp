@@ -27,7 +27,7 @@ struct GatedSolve {
   /// Out: set for a problem that needs the orthogonal route, whose `fits` are then meaningless.
   Flag* failed = nullptr;
 
-  [[nodiscard]] MF_FN static constexpr Index scratch(Index q) { return q * q + 5 * q; }
+  [[nodiscard]] MF_FN static constexpr Index scratch(Index q) { return q * q + 4 * q + inversion_work(q); }
 
   /// Callers that know q at compile time get unrolled code.
   template <class Team, class Lanes, class Scratch>
@@ -56,7 +56,7 @@ struct GatedSolve {
     }
     const auto slots = static_cast<double>(q);
     const double offset_limit = 1 / (16 * slots * rules.worst_precision * rules.worst_precision);
-    const Value passed = select(in_range && trace < kGate + slots && offset_trace < offset_limit, 1.0, 0.0);
+    const Value passed = select(in_range && trace < gate_limit(q) && offset_trace < offset_limit, 1.0, 0.0);
 
     // The intercept's row of the inverse, with the shift undone.
     team.across(0, q, [&](auto at) MF_INLINE {

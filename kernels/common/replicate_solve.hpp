@@ -35,7 +35,7 @@ struct ReplicateSolve {
   Flag* failed = nullptr;
 
   [[nodiscard]] MF_FN Index dimension() const { return rows.coefficients() + 1; }
-  [[nodiscard]] MF_FN static constexpr Index scratch(Index d) { return d * d + 2 * d; }
+  [[nodiscard]] MF_FN static constexpr Index scratch(Index d) { return d * d + d + inversion_work(d); }
   [[nodiscard]] MF_FN const double* column(Index sample, Index j) const {
     return basis + j * basis_stride + rows.first_row(sample);
   }
@@ -64,7 +64,7 @@ struct ReplicateSolve {
       for (Index k = 0; k < p; ++k) step = fma(map[k], a[k * d + p], step);
       lanes.store(values + (sample * p + j) * replicates, 1, fma(step, reach, sample_estimate[j]));
     });
-    const Value refit = select(trace < kGate + static_cast<double>(d), 0.0, 1.0);
+    const Value refit = select(trace < gate_limit(d), 0.0, 1.0);
     team.once([&]() MF_INLINE { lanes.store(failed + (sample * count - first), 1, refit); });
   }
 };

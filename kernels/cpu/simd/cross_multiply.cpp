@@ -6,8 +6,8 @@
 namespace manyfit::kernels {
 namespace {
 
-/// Up to this many slots, a solve holds a problem in each lane; beyond, it runs along the rows of one matrix.
-constexpr Index kWidestInLanes = 24;
+/// Up to this many slots, a solve may hold a problem in each lane. Along the rows of one matrix it gives the same bits.
+constexpr Index kWidestInLanes = 64;
 /// From this many slots on, threads share one problem's columns when there are too few segments to go round.
 constexpr Index kWide = 256;
 
@@ -108,7 +108,7 @@ class Partials {
 
   void solve(const GatedSolve& solve) {
     const Items problems = segments_.problems;
-    if (q_ <= kWidestInLanes) {
+    if (q_ <= kWidestInLanes && (q_ <= 2 * kLanes || 2 * problems.count > kLanes)) {
       crew_.split(problems.count, kLanes, [&](Index begin, Index end, int thread) {
         auto* a = reinterpret_cast<Pack*>(crew_.scratch(thread, GatedSolve::scratch(q_) * kLanes));
         for (Index first = begin; first < end; first += kLanes) {
@@ -175,7 +175,11 @@ class Partials {
     const Index following = lesser(i + 1, segments_.count() - 1);
     Tile tile(scratch, q_);
     for (Index done = 0; done < whole.count; done += step) {
-      const Span next = done + step < whole.count ? tile_at(done + step) : segments_.span(following);
+      // A short problem fetches the same tile of the next one, so that its shifts are at hand too.
+      const bool is_short = whole.count <= 4 * step;
+      const Span next = is_short                    ? Span(rows, segments_.problem(following), done, step)
+                        : done + step < whole.count ? tile_at(done + step)
+                                                    : segments_.span(following);
       tile.fill(tile_at(done), next, rows.x_by_row, shifts);
       tile.add_products(sums, stripe, stripes);
     }

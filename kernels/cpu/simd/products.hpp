@@ -126,27 +126,44 @@ class Tile {
         }
       });
     }
-    for (Index j = transposed; j <= span.predictors; ++j) {
-      const double* ahead = j >= blocks ? stream(j) : data_;
+    // Copying is quick, so it takes two columns to fetch one stream.
+    Index j = transposed;
+    if (span.x_stride == 1 && span.y_stride == 1) {
+      for (; j < span.predictors; j += 2) {
+        team.across(0, span.count,
+                    [j, tile = *this, ahead = stream(blocks + j / 2), first = span.column(j),
+                     second = span.column(j + 1), first_shift = shifts[j], second_shift = shifts[j + 1]](auto at)
+                        MF_INLINE {
+                          fetch(ahead, at.index);
+                          tile.put(j, at.index, at.load(first) - first_shift);
+                          tile.put(j + 1, at.index, at.load(second) - second_shift);
+                        });
+      }
+    }
+    for (; j <= span.predictors; ++j) {
       team.across(0, span.count,
-                  [j, ahead, tile = *this, column = span.column(j), stride = span.stride(j), shift = shifts[j]](auto at)
-                      MF_INLINE {
-                        fetch(ahead, at.index);
-                        tile.put(j, at.index, at.load(column, stride) - shift);
-                      });
+                  [j, tile = *this, ahead = stream(j), column = span.column(j), stride = span.stride(j),
+                   shift = shifts[j]](auto at) MF_INLINE {
+                    fetch(ahead, at.index);
+                    tile.put(j, at.index, at.load(column, stride) - shift);
+                  });
     }
   }
 
   /// Adds the tile's cross-product to the upper triangle of `sums`, or only every `stripes`-th band of its rows.
   void add_products(double* sums, Index stripe, Index stripes) const {
+    // The columns of a panel stay in the second-level cache while the bands pass.
+    constexpr Index kPanel = 24 * kBlock;
     Index block = 0;
-    for (Index band = stripe; band < bands(); band += stripes) {
-      const Index j = band * kBlock;
-      for (Index k = j; k < slots_; k += kBlock, ++block) {
-        with_constant<kBlock>(lesser(kBlock, slots_ - k), [&](auto width) {
-          if (k == j) return add_block<width, width, true>(sums, j, k, stream(block));
-          add_block<kBlock, width, false>(sums, j, k, stream(block));
-        });
+    for (Index panel = 0; panel < slots_; panel += kPanel) {
+      const Index end = lesser(slots_, panel + kPanel);
+      for (Index j = stripe * kBlock; j < end; j += stripes * kBlock) {
+        for (Index k = greater(j, panel); k < end; k += kBlock, ++block) {
+          with_constant<kBlock>(lesser(kBlock, slots_ - k), [&](auto width) {
+            if (k == j) return add_block<width, width, true>(sums, j, k, stream(block));
+            add_block<kBlock, width, false>(sums, j, k, stream(block));
+          });
+        }
       }
     }
   }
