@@ -99,6 +99,7 @@ void cholesky_loop(const Data& data, int threads, Answers& answers) {
   in_parallel(data.problems, threads, [&](Index begin, Index end) {
     Square gram = Square::Zero(p, p);
     Square inverse(p, p);
+    Vector moments(p);
     Vector half(p);
     Eigen::LLT<Square> llt(p);
     for (Index i = begin; i < end; ++i) {
@@ -113,7 +114,8 @@ void cholesky_loop(const Data& data, int threads, Answers& answers) {
         // Eigen unrolls a small solve only for one column at a time.
         for (Index j = 0; j < p; ++j) llt.matrixL().solveInPlace(inverse.col(j));
       }
-      half = inverse.lazyProduct(x.transpose().lazyProduct(y).eval());
+      moments = x.transpose().lazyProduct(y);
+      half = inverse.lazyProduct(moments);
       const double variance = (y.squaredNorm() - half.squaredNorm()) / static_cast<double>(n - p);
       Eigen::Map<Vector>(answers.estimate.data() + i * p, p) = inverse.transpose().lazyProduct(half);
       Eigen::Map<Vector>(answers.std_error.data() + i * p, p) =

@@ -10,6 +10,8 @@ namespace {
 constexpr Index kWidestInLanes = 64;
 /// From this many slots on, threads share one problem's columns when there are too few segments to go round.
 constexpr Index kWide = 256;
+/// Up to this many rows, a whole problem can be fetched ahead.
+constexpr Index kShort = 1024;
 
 MF_FN Span all_rows(const Rows& rows, Index problem) { return {rows, problem, 0, rows.longest}; }
 
@@ -176,7 +178,7 @@ class Partials {
     Tile tile(scratch, q_);
     for (Index done = 0; done < whole.count; done += step) {
       // A short problem fetches the same tile of the next one, so that its shifts are at hand too.
-      const bool is_short = whole.count <= 4 * step;
+      const bool is_short = whole.count <= kShort;
       const Span next = is_short                    ? Span(rows, segments_.problem(following), done, step)
                         : done + step < whole.count ? tile_at(done + step)
                                                     : segments_.span(following);

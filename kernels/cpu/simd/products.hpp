@@ -95,7 +95,8 @@ MF_FN void sum_narrow(const Span& span, const NarrowLayout& layout, const double
 /// Any other problem is copied a tile at a time into contiguous, shifted and weighted columns, one for each slot.
 class Tile {
  public:
-  static Index rows(Index slots) { return slots <= 16 ? 256 : 512; }
+  /// A tile of few slots shares the first-level cache with the rows being fetched.
+  static Index rows(Index slots) { return slots <= 16 ? 128 : 512; }
   /// The padding keeps the columns out of one another's cache sets.
   static Index stride(Index slots) { return rows(slots) + 8; }
 
