@@ -49,6 +49,14 @@ class Scope {
     return upload(values.data(), std::ssize(values));
   }
 
+  /// A host copy of the back end's values.
+  template <class T>
+  [[nodiscard]] std::vector<T> download(const T* values, Index count) const {
+    std::vector<T> copy(static_cast<std::size_t>(count));
+    worker_.download(copy.data(), values, count * Index{sizeof(T)});
+    return copy;
+  }
+
   /// The items whose flags[item] is set.
   [[nodiscard]] Items compact(const Flag* flags, Items items) {
     if (items.count == 0) return {};

@@ -41,8 +41,7 @@ LogisticFit logistic(Chunk& chunk, kernels::Scope& scope, const Problems& proble
     chunk.poll();
     worker.run(reweight, step.active);
     least_squares(chunk, step);
-    worker.run(kernels::AdvanceNewton{{}, reweight, step.fits, iteration, start.estimate != nullptr, again},
-               step.active);
+    worker.run(kernels::AdvanceNewton{{}, reweight, step.fits, iteration, again}, step.active);
     Index* list = lists[iteration % 2];
     step.active = {worker.compact(again, step.active, list), list};
   }

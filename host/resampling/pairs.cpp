@@ -20,12 +20,13 @@ constexpr double kStepSeconds = 0.05;
 /// What a draw costs, in the flops that would take as long.
 constexpr double kFlopsPerDraw = 40;
 
-}  // namespace
-
-bool PairsResampler::takes_shortcut(const Job& job, std::span<const Index> indices) {
+/// Whether the job's replicates come from one matrix product, and not from a fit each.
+bool takes_shortcut(const Job& job, std::span<const Index> indices) {
   return job.traits().shortcuts && job.settings().estimator == Estimator::kOls && job.design().frequency < 0 &&
          indices.empty() && job.coefficients() < kernels::ReplicateSolve::kWidest;
 }
+
+}  // namespace
 
 PairsResampler::PairsResampler(Chunk& chunk, const Samples& samples, const kernels::Fits& fits,
                                const Problems& linearised, std::span<const Index> indices, bool with_jackknife)
@@ -35,8 +36,7 @@ PairsResampler::PairsResampler(Chunk& chunk, const Samples& samples, const kerne
       total_draws_(static_cast<double>(samples.total_rows)),
       most_draws_(static_cast<double>(samples.rows.longest)) {
   if (samples.frequency != nullptr) {
-    std::vector<double> observations(static_cast<std::size_t>(samples.count));
-    chunk.worker().download(observations.data(), samples.rules.observations, samples.count * Index{sizeof(double)});
+    const std::vector<double> observations = chunk.scope().download(samples.rules.observations, samples.count);
     total_draws_ = std::reduce(observations.begin(), observations.end());
     most_draws_ = std::ranges::max(observations);
   }
@@ -80,7 +80,7 @@ void PairsResampler::refit(Items entries, Weigh weigh, double* values, Index str
   const Job& job = chunk_.job();
   const kernels::Rows& rows = samples_.rows;
   const double bytes = static_cast<double>(rows.longest) * (8 + working_bytes_per_row(job)) +
-                       32 * static_cast<double>(rows.parts() * (rows.slots() + 6) * rows.slots());
+                       4 * static_cast<double>(rows.parts()) * factor_bytes(rows);
   const double by_memory = static_cast<double>(job.traits().chunk_bytes) / bytes;
   const double by_time = kStepSeconds * job.traits().flops / (kFlopsPerDraw * most_draws_);
   // Threads need a view each, even if those do not fit their caches.

@@ -10,9 +10,6 @@ namespace manyfit::host {
 /// The pairs bootstrap and the jackknife of a chunk's fitted samples.
 class PairsResampler {
  public:
-  /// Whether the job's replicates come from one matrix product, and not from a fit each.
-  [[nodiscard]] static bool takes_shortcut(const Job& job, std::span<const Index> indices);
-
   /// `fits` and `linearised` are what `fit_samples` took and gave, with the centre and the inverse.
   PairsResampler(Chunk& chunk, const Samples& samples, const kernels::Fits& fits, const Problems& linearised,
                  std::span<const Index> indices, bool with_jackknife);

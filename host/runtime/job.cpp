@@ -162,13 +162,11 @@ void Job::run_chunk(kernels::Worker& worker, const Range& range, const std::func
 }
 
 void Job::for_each_chunk(const Footprint& extra, const std::function<void(Chunk&)>& body) {
-  const kernels::Rows shape{.predictors = design_.predictors()};
-  const auto slots = static_cast<double>(shape.slots());
-  const double factor_bytes = 8 * (slots * slots + 6 * slots);
+  const Footprint fit = fit_footprint({.predictors = design_.predictors()});
   const Footprint footprint{
-      .per_problem = extra.per_problem + 3 * factor_bytes,
+      .per_problem = extra.per_problem + fit.per_problem,
       .per_row = extra.per_row + bytes_per_row(inputs_) + 8 * static_cast<double>(design_.program.copies.size()) + 24,
-      .per_padded_row = extra.per_padded_row + factor_bytes / static_cast<double>(shape.segment_rows())};
+      .per_padded_row = extra.per_padded_row + fit.per_padded_row};
   const auto seconds = [&](const Range& range) {
     return flops_of(design_, settings_, range.rows, range.count) / traits_.flops;
   };

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/common/portable.hpp"
+#include "kernels/common/rows.hpp"
 
 namespace manyfit::host {
 
@@ -33,6 +33,17 @@ struct Footprint {
            per_row * static_cast<double>(range.rows);
   }
 };
+
+/// One triangular factor of a problem of this shape, with the vectors that go with it.
+inline double factor_bytes(const kernels::Rows& shape) {
+  return 8 * static_cast<double>(shape.slots() * (shape.slots() + 6));
+}
+
+/// What one least-squares fit of each problem needs, beyond the rows.
+inline Footprint fit_footprint(const kernels::Rows& shape) {
+  return {.per_problem = 3 * factor_bytes(shape),
+          .per_padded_row = factor_bytes(shape) / static_cast<double>(shape.segment_rows())};
+}
 
 /// How a job's sorted rows fall into problems.
 struct Partition {

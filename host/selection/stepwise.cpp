@@ -17,20 +17,6 @@ using kernels::Scope;
 using kernels::Search;
 using kernels::Step;
 
-double factor_bytes(const kernels::Rows& rows) { return 8.0 * static_cast<double>(rows.slots() * (rows.slots() + 6)); }
-
-Footprint trial_footprint(const kernels::Rows& rows) {
-  return {.per_problem = 3 * factor_bytes(rows),
-          .per_padded_row = factor_bytes(rows) / static_cast<double>(rows.segment_rows())};
-}
-
-template <class T>
-std::vector<T> download(kernels::Worker& worker, const T* values, Index count) {
-  std::vector<T> copy(count);
-  worker.download(copy.data(), values, count * Index{sizeof(T)});
-  return copy;
-}
-
 /// Factors all candidates together, and lists the problems that have a factor.
 kernels::Factors factor_candidates(Chunk& chunk, Scope& scope, const Samples& samples, std::vector<Index>& factored) {
   kernels::Worker& worker = chunk.worker();
@@ -51,7 +37,7 @@ kernels::Factors factor_candidates(Chunk& chunk, Scope& scope, const Samples& sa
                                       const_cast<double*>(factors.job.scale), const_cast<Index*>(factors.anchor)},
                all);
   }
-  const std::vector<Status> statuses = download(worker, fits.status, all.count);
+  const std::vector<Status> statuses = scope.download(fits.status, all.count);
   for (Index problem = 0; problem < all.count; ++problem) {
     if (statuses[problem] != Status::kEmpty && statuses[problem] != Status::kNonFinite) factored.push_back(problem);
   }
@@ -62,7 +48,7 @@ kernels::Factors factor_candidates(Chunk& chunk, Scope& scope, const Samples& sa
 void score_by_fitting(Chunk& chunk, const Samples& samples, const Search& search, Items active) {
   const Index width = samples.rows.coefficients();
   const Index total = active.count * (search.terms + 1);
-  const double bytes = trial_footprint(samples.rows).of({.count = 1, .longest = samples.rows.longest});
+  const double bytes = fit_footprint(samples.rows).of({.count = 1, .longest = samples.rows.longest});
   const Index most = std::max<Index>(1, chunk.job().traits().chunk_bytes / static_cast<Index>(bytes));
   for (Index first = 0; first < total; first += most) {
     chunk.poll();
@@ -96,7 +82,7 @@ Footprint stepwise_footprint(const Job& job) {
   const kernels::Rows shape{.predictors = job.design().predictors()};
   const auto trials = static_cast<double>(job.design().terms.size() + 1);
   if (job.traits().shortcuts) return {.per_problem = factor_bytes(shape)};
-  const Footprint each = trial_footprint(shape);
+  const Footprint each = fit_footprint(shape);
   return {.per_problem = trials * each.per_problem, .per_padded_row = trials * each.per_padded_row};
 }
 
@@ -144,7 +130,7 @@ Searches search_stepwise(Chunk& chunk, const Samples& samples, const Candidates&
     }
     worker.run(kernels::ChooseMove{search, samples.rules, steps, first ? starts : nullptr}, active);
 
-    const std::vector<Step> taken = download(worker, steps, first ? 2 * count : count);
+    const std::vector<Step> taken = scope.download(steps, first ? 2 * count : count);
     if (first) {
       for (const Index problem : unfinished) log.emplace_back(problem, taken[count + problem]);
     }

@@ -122,8 +122,6 @@ struct AdvanceNewton : Elementwise {
   /// The fit of the working residuals: the next step.
   Fits next;
   int iteration = 0;
-  /// The estimates came with a centre of their own.
-  bool warm = false;
   Flag* again = nullptr;
 
   template <class Team, class Scratch>
@@ -192,7 +190,6 @@ struct AdvanceNewton : Elementwise {
     for (Index index = problem * p; index < (problem + 1) * p; ++index) {
       state.allowed[index] = Flag{!is_nan(next.estimate[index])};
       if (fits.dependent != nullptr) fits.dependent[index] = next.dependent[index];
-      if (!warm) fits.centre[index] = next.centre[index];
     }
   }
 

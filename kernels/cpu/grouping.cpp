@@ -1,13 +1,10 @@
 #include "kernels/cpu/grouping.hpp"
 
-#include <sys/mman.h>
-
 #include <array>
 #include <bit>
-#include <cstdlib>
-#include <new>
 #include <utility>
 
+#include "kernels/cpu/crew.hpp"
 #include "kernels/cpu/dictionary.hpp"
 
 // Three routes, cheapest first: rows that are in order already; one counting sort on small codes, which come from a
@@ -22,16 +19,9 @@ constexpr Index kBlock = 1024;
 /// Beyond this many buckets, counting and hashing miss the cache so often that the radix sort wins.
 constexpr Index kMostBuckets = Index{1} << 18;
 
-/// Uninitialised, and on huge pages where it is large: page faults would cost more than the sort.
 template <class T>
 std::shared_ptr<T> allocate(Index count) {
-  constexpr Index kHugePage = Index{2} << 20;
-  const Index bytes = count * Index{sizeof(T)};
-  const Index alignment = bytes >= kHugePage ? kHugePage : 64;
-  void* memory = std::aligned_alloc(alignment, round_up(bytes + 1, alignment));
-  if (memory == nullptr) throw std::bad_alloc();
-  if (alignment == kHugePage) madvise(memory, round_up(bytes, alignment), MADV_HUGEPAGE);
-  return {static_cast<T*>(memory), std::free};
+  return std::static_pointer_cast<T>(allocate_aligned(count * Index{sizeof(T)}));
 }
 
 /// The sort keys of the rows at positions [begin, begin + count) of `order`, or of the input if that is null.
